@@ -1,0 +1,25 @@
+"""Array types, and the unit of rounding."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any  # a float64 ndarray or a SciPy sparse array
+
+EPS = float(np.finfo(float).eps)
+
+
+def frozen(array: Floats) -> Floats:
+    """A read-only view, which leaves the array's own flags alone."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def length(vector: Floats) -> float:
+    """The Euclidean norm."""
+    return float(vector @ vector) ** 0.5

@@ -1,0 +1,233 @@
+"""Turn what users hold into float64 arrays, or say what is wrong with it."""
+
+import numbers
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from robustslope.arrays import Floats, Matrix, frozen
+
+COPY_LIMIT = 2_000_000  # a dense float64 matrix with more entries is borrowed, not copied
+LARGEST = 1e100  # squares of products must neither overflow nor underflow
+
+Labels = tuple[Any, ...] | None
+
+
+def column_labels(table: Any) -> Labels:
+    """The column names of a pandas or polars table."""
+    return tuple(table.columns) if hasattr(table, "columns") else None
+
+
+def row_index(table: Any) -> Any:
+    """The index of a pandas object, or None."""
+    index = getattr(table, "index", None)
+    return index if hasattr(index, "equals") else None
+
+
+def as_matrix(value: Any, name: str = "X", *, allow_nan: bool = False) -> Matrix:
+    """A read-only float64 matrix, CSC if sparse. A flat sequence is one column."""
+    matrix = _sparse_floats(value, name) if sparse.issparse(value) else as_floats(value, name)
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(
+            f"{name} has shape {matrix.shape}; pass a table with one row per observation and "
+            "at least one row and one column."
+        )
+    if not sparse.issparse(matrix):
+        contiguous = matrix.flags.c_contiguous or matrix.flags.f_contiguous
+        if matrix.size <= COPY_LIMIT or not contiguous:
+            matrix = matrix.copy(order="K")
+        matrix = frozen(matrix)
+    if not allow_nan:
+        _require_finite_columns(matrix, name, column_labels(value))
+    return matrix
+
+
+def as_vector(value: Any, name: str, size: int, per: str) -> Floats:
+    """A read-only, finite copy with one entry `per` something. A single column is flattened."""
+    vector = as_floats(value.toarray() if sparse.issparse(value) else value, name)
+    if vector.ndim > 2 or (vector.ndim == 2 and vector.shape[1] != 1):
+        raise ValueError(
+            f"{name} has shape {vector.shape}; pass a single vector, with one entry per {per}."
+        )
+    vector = vector.flatten()
+    if vector.size != size:
+        raise ValueError(f"{name} has length {vector.size}, not {size}; pass one entry per {per}.")
+    if not (usable := np.abs(vector) <= LARGEST).all():
+        position = int(usable.argmin())
+        raise _unusable(name, vector[position], f"position {position}")
+    if 0 < np.abs(vector).max() < 1 / LARGEST:
+        raise ValueError(f"All of {name} is below {1 / LARGEST:g} in size; change its units.")
+    return frozen(vector)
+
+
+def require_same_index(X: Any, y: Any, name: str = "X") -> None:
+    """Refuse to pair pandas rows whose labels differ."""
+    rows, entries = row_index(X), row_index(y)
+    if rows is None or entries is None or rows.equals(entries):
+        return
+    pairs = enumerate(zip(rows, entries, strict=False))
+    first = next((i for i, (row, entry) in pairs if repr(row) != repr(entry)), 0)
+    raise ValueError(
+        f"The index of y does not match that of {name}, first at position {first}. Pass "
+        f"y.loc[{name}.index] to pair rows by label, or y.to_numpy() to pair them by position."
+    )
+
+
+def as_number(value: Any, name: str, *, minimum: float = 0.0, infinite: bool = False) -> float:
+    """One real number, at least `minimum`."""
+    array = as_floats(value, name)
+    if array.size != 1:
+        raise ValueError(f"{name} has shape {array.shape}; pass a single number.")
+    number = float(array.item())
+    if not number >= minimum or (number == np.inf and not infinite):
+        kind = "a number" if infinite else "a finite number"
+        raise ValueError(f"{name} is {number:g}; pass {kind} that is at least {minimum:g}.")
+    return number
+
+
+def as_count(value: Any, name: str) -> int:
+    """A positive whole number."""
+    number = as_number(value, name, minimum=1)
+    if not number.is_integer():
+        raise ValueError(f"{name} is {number:g}; pass a whole number.")
+    return int(number)
+
+
+def as_probability(value: Any, name: str) -> float:
+    """A number strictly between 0 and 1."""
+    number = as_number(value, name)
+    if not 0 < number < 1:
+        raise ValueError(f"{name} is {number:g}; pass a number strictly between 0 and 1.")
+    return number
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} is {value!r}; pass True or False.")
+    return bool(value)
+
+
+def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    """One of a closed set of names."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"Unknown {name} {value!r}; choose from {', '.join(map(repr, choices))}.")
+    return value
+
+
+def as_weights(value: Any, name: str, size: int, per: str) -> Floats:
+    """A non-negative, non-increasing sequence. A single number is repeated."""
+    array = as_floats(value, name)
+    if array.ndim == 0:
+        array = np.full(size, as_number(value, name))
+    weights = as_vector(array, name, size, f"{per}, or a single number")
+    if (negative := weights < 0).any():
+        position = int(negative.argmax())
+        raise ValueError(
+            f"{name}[{position}] is {weights[position]:g}; weights must be non-negative."
+        )
+    if (rises := weights[1:] > weights[:-1]).any():
+        position = int(rises.argmax())
+        raise ValueError(
+            f"{name} increases from position {position} to {position + 1}, but weights must be "
+            f"non-increasing: they go by rank, largest first. Pass np.sort({name})[::-1]."
+        )
+    return weights
+
+
+def as_floats(value: Any, name: str) -> Floats:
+    """Real numbers as float64, with NaN for missing entries. Copies only to convert."""
+    if value is None:
+        raise ValueError(f"{name} is None; pass real numbers.")
+    labels = column_labels(value)
+    _refuse_categories(value, name, labels)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is ragged; give every row the same length.") from error
+    if array.dtype.kind == "c":
+        raise _complex(name)
+    if array.dtype.kind not in "biuf":
+        # A list with one text entry becomes all text, so look at the entries as given.
+        entries = np.array(value, dtype=object) if array.dtype.kind in "US" else array
+        array = _object_floats(entries, name, labels)
+    array = array.astype(float, copy=False)
+    return np.where(value.mask, np.nan, array) if np.ma.is_masked(value) else array
+
+
+def _refuse_categories(value: Any, name: str, labels: Labels) -> None:
+    """Categories and dates can convert to numbers that mean nothing."""
+    if labels is None and not hasattr(value, "dtype"):
+        return
+    kinds = [value.dtype] if labels is None else list(value.dtypes)
+    for kind in set(kinds):
+        if str(kind).lower().startswith(("categ", "enum", "date", "time", "duration", "period")):
+            place = name if labels is None else f"Column {labels[kinds.index(kind)]!r} of {name}"
+            raise ValueError(f"{place} has type {kind}; encode it as numbers or drop it.")
+
+
+def _object_floats(array: np.ndarray, name: str, labels: Labels) -> Floats:
+    floats = np.empty(array.shape)
+    for index, entry in np.ndenumerate(array):
+        if isinstance(entry, numbers.Real | Decimal | np.bool_):
+            floats[index] = float(entry)
+        elif entry is None or type(entry).__name__ == "NAType":
+            floats[index] = np.nan
+        elif isinstance(entry, numbers.Complex):
+            raise _complex(name)
+        elif not index:
+            raise ValueError(f"{name} is {entry!r:.60}; pass real numbers.")
+        else:
+            raise ValueError(
+                f"{name} has the non-numeric entry {entry!r:.60} at {_place(index, labels)}; "
+                "convert text to numbers (pandas.to_numeric, pandas.get_dummies) or drop it."
+            )
+    return floats
+
+
+def _sparse_floats(value: Any, name: str) -> Matrix:
+    if value.dtype.kind == "c":
+        raise _complex(name)
+    columns = value.reshape(-1, 1) if value.ndim == 1 else value
+    matrix = sparse.csc_array(columns.astype(float), copy=True)
+    matrix.sum_duplicates()
+    return matrix
+
+
+def _require_finite_columns(matrix: Matrix, name: str, labels: Labels) -> None:
+    # One product finds the columns to look at: NaN and infinity survive a weighted sum.
+    with np.errstate(all="ignore"):
+        sums = np.abs(np.linspace(1, 2, matrix.shape[0]) @ matrix)
+    for j in np.flatnonzero(~(sums <= LARGEST) | ((sums > 0) & (sums < 1 / LARGEST))):
+        column = matrix[:, [j]].toarray().ravel() if sparse.issparse(matrix) else matrix[:, j]
+        if not (usable := np.abs(column) <= LARGEST).all():
+            row = int(usable.argmin())
+            raise _unusable(name, column[row], _place((row, j), labels))
+        if np.abs(column).max() < 1 / LARGEST:
+            raise ValueError(
+                f"All of column {j} of {name} is below {1 / LARGEST:g} in size; change its units."
+            )
+
+
+def _place(index: Sequence[Any], labels: Labels) -> str:
+    if len(index) != 2:
+        return f"position {', '.join(map(str, index))}"
+    row, column = index
+    return f"row {row}, column {repr(labels[column]) if labels else column}"
+
+
+def _unusable(name: str, entry: float, place: str) -> ValueError:
+    if np.isnan(entry):
+        return ValueError(f"{name} has NaN (a missing value) at {place}; drop or fill it.")
+    if np.isinf(entry):
+        return ValueError(f"{name} has an infinite value at {place}; drop or replace it.")
+    return ValueError(f"{name} has {entry:g} at {place}, beyond {LARGEST:g}; change its units.")
+
+
+def _complex(name: str) -> ValueError:
+    return ValueError(f"{name} has complex numbers; pass real ones, such as {name}.real.")

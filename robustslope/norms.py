@@ -1,0 +1,49 @@
+"""The sorted-l1 norm in plain NumPy: its value, its dual and its proximal map.
+
+Weights are non-negative and non-increasing, one per entry. These functions run in inner loops
+and do not check that.
+"""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from robustslope.arrays import Floats
+
+
+def sorted_l1(v: Floats, weights: Floats) -> float:
+    """J_w(v) = sum_i w_i |v|_(i), with the largest weight on the largest entry."""
+    magnitudes = np.abs(v)
+    magnitudes = np.sort(magnitudes[magnitudes != 0])[::-1]
+    return float(magnitudes @ weights[: magnitudes.size])
+
+
+def dual_sorted_l1(v: Floats, weights: Floats) -> float:
+    """J*_w(v) = max_k (sum of the k largest |v|) / (w_1 + ... + w_k)."""
+    magnitudes = np.abs(v)
+    largest = float(magnitudes.max(initial=0))
+    if largest == 0 or weights[0] == 0:
+        return 0.0 if largest == 0 else np.inf
+    if weights[0] == weights[-1]:
+        return largest / float(weights[0])
+    # An entry below the last weight times the first ratio cannot raise the maximum.
+    magnitudes = np.sort(magnitudes[~(magnitudes < largest * (weights[-1] / weights[0]))])[::-1]
+    weights = weights[: magnitudes.size]
+    # Summing differences keeps the rounding error small where the ratio is near 1.
+    excess, total = np.cumsum(magnitudes - weights), np.cumsum(weights)
+    ratio = 1 + float((excess / total).max())
+    return ratio if ratio > 0.5 else float((np.cumsum(magnitudes) / total).max())
+
+
+def prox_sorted_l1(v: Floats, weights: Floats) -> Floats:
+    """argmin_x |x - v|^2 / 2 + J_w(x): subtract the weights by rank, then pool and clip."""
+    v = np.asarray(v, dtype=float)
+    if v.size == 0 or weights[0] == weights[-1]:
+        return v - np.minimum(np.maximum(v, -weights), weights)
+    magnitudes = np.abs(v)
+    order = (magnitudes > weights[-1]).nonzero()[0]
+    order = order[(-magnitudes[order]).argsort()]
+    x = np.zeros(v.size)
+    if order.size:
+        pooled = isotonic_regression(magnitudes[order] - weights[: order.size], increasing=False).x
+        x[order] = np.copysign(np.maximum(pooled, 0), v[order]) + 0.0
+    return x

@@ -1,0 +1,1 @@
+"""The two families of problems, and the builders that choose their parts."""
