@@ -1,14 +1,49 @@
 """Certified reference solutions of robust sparse regression problems."""
 
+from robustslope import datasets, epigraphs, norms, weights
 from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError
+from robustslope.problems.penalised_builders import (
+    huber_lasso,
+    lasso,
+    robust_sqrt_slope,
+    slope,
+    sqrt_lasso,
+    sqrt_slope,
+)
+from robustslope.problems.selector import SelectorProblem
+from robustslope.problems.selector_builders import (
+    compensated_selector,
+    dantzig,
+    mu_selector,
+    pure_mu_selector,
+)
+from robustslope.solving.path import path
+from robustslope.solving.selector.thresholded import thresholded
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve, vanishing_level
 
 __all__ = [
     "InfeasibleError",
     "NotCertifiedError",
+    "SelectorProblem",
     "Solution",
     "TimeLimitError",
+    "compensated_selector",
+    "dantzig",
+    "datasets",
+    "epigraphs",
+    "huber_lasso",
+    "lasso",
+    "mu_selector",
+    "norms",
+    "path",
+    "pure_mu_selector",
+    "robust_sqrt_slope",
+    "slope",
     "solve",
+    "sqrt_lasso",
+    "sqrt_slope",
+    "thresholded",
     "vanishing_level",
+    "weights",
 ]

@@ -106,7 +106,7 @@ def _run(program: cp.Problem, solver: str, settings: Settings, large: bool) -> S
         return chain.invert(raw, inverse)
 
     try:
-        result = _interruptibly(call, settings) if large else call()
+        result = interruptibly(call, settings) if large else call()
     except (cp.SolverError, TimeoutError):
         return "failed"
     if result.status in cp.settings.SOLUTION_PRESENT:
@@ -115,7 +115,7 @@ def _run(program: cp.Problem, solver: str, settings: Settings, large: bool) -> S
     return "infeasible" if result.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE) else "failed"
 
 
-def _interruptibly(call: Callable[[], Any], settings: Settings) -> Any:
+def interruptibly(call: Callable[[], Any], settings: Settings) -> Any:
     """Wait in Python while compiled code runs, so that Ctrl-C and the deadline are heard."""
     future: Future[Any] = Future()
 

@@ -1,0 +1,139 @@
+"""The members of the selector family."""
+
+from typing import Any
+
+import numpy as np
+
+from robustslope.arrays import Floats, frozen
+from robustslope.inputs import as_floats, as_number, as_vector
+from robustslope.problems.data import Data
+from robustslope.problems.domains import as_domain
+from robustslope.problems.selector import SelectorProblem
+from robustslope.problems.selector_maps import Correlations, ResidualMap, Residuals
+
+
+def dantzig(
+    Z: Any,
+    y: Any,
+    eps: float,
+    domain: Any = "reals",
+    *,
+    intercept: bool = False,
+    standardize: bool = False,
+) -> SelectorProblem:
+    """The Dantzig selector: minimise |b|_1 subject to |Z'(y - Z b) / n|_inf <= eps.
+
+    The arguments are those of `mu_selector`, of which this is the case delta = 0.
+    """
+    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    return _selector("dantzig", data, 0, eps, domain)
+
+
+def mu_selector(
+    Z: Any,
+    y: Any,
+    delta: float,
+    eps: float,
+    domain: Any = "reals",
+    *,
+    intercept: bool = False,
+    standardize: bool = False,
+) -> SelectorProblem:
+    """The matrix uncertainty selector of Rosenbaum and Tsybakov, their equation (7).
+
+    Minimise |b|_1 over the domain, subject to
+    |Z'(y - Z b) / n|_inf <= (1 + delta) delta |b|_1 + eps.
+
+    Args:
+        Z: The observed n x p matrix, dense or sparse.
+        y: The response.
+        delta: The bound on the error in each entry of Z.
+        eps: The bound on |Z' noise / n|_inf.
+        domain: "reals", "nonnegative", "simplex", or a function from the cvxpy variable to a
+            list of convex constraints. It constrains the coefficients in your units.
+        intercept: Fit an unpenalised intercept, by centring y and the columns of Z.
+        standardize: State the norm and the bound on columns of unit root mean square.
+    """
+    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    return _selector("mu_selector", data, delta, eps, domain)
+
+
+def pure_mu_selector(
+    Z: Any,
+    y: Any,
+    delta: float,
+    domain: Any = "reals",
+    *,
+    intercept: bool = False,
+    standardize: bool = False,
+) -> SelectorProblem:
+    """The matrix uncertainty selector for a response without noise, equation (4).
+
+    Minimise |b|_1 over the domain, subject to |y - Z b|_inf <= delta |b|_1.
+
+    The arguments are those of `mu_selector`. An intercept is a free variable inside the sup norm.
+    """
+    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    return _selector("pure_mu_selector", data, delta, 0, domain)
+
+
+def compensated_selector(
+    Z: Any,
+    y: Any,
+    delta: float,
+    eps: float,
+    compensation: Any,
+    domain: Any = "reals",
+    *,
+    intercept: bool = False,
+    standardize: bool = False,
+) -> SelectorProblem:
+    """`mu_selector` with the bias that noise in Z adds to the diagonal of Z'Z / n removed.
+
+    Minimise |b|_1 over the domain, subject to
+    |Z'(y - Z b) / n + D b|_inf <= (1 + delta) delta |b|_1 + eps, where D = diag(compensation).
+
+    `compensation` is the variance of the error in each column of Z, in the units of Z: one number
+    or one per column. The other arguments are those of `mu_selector`.
+    """
+    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    variances = _as_variances(compensation, data.shape[1])
+    return _selector("compensated_selector", data, delta, eps, domain, variances)
+
+
+def _selector(
+    name: str, data: Data, delta: Any, eps: Any, domain: Any, compensation: Floats | None = None
+) -> SelectorProblem:
+    p, response = data.shape[1], data.y
+    if data.intercept:
+        response = response - response.mean()
+        response = frozen(response - response.mean())  # the rounding error of the first mean
+    residual_map: ResidualMap
+    if name == "pure_mu_selector":
+        residual_map = Residuals(data.design, response)
+    else:
+        diagonal = np.zeros(p) if compensation is None else compensation * data.design.factor**2
+        residual_map = Correlations(data.design, response, diagonal)
+    return SelectorProblem(
+        name=name,
+        data=data,
+        delta=as_number(delta, "delta"),
+        eps=as_number(eps, "eps"),
+        domain=domain,
+        compensation=compensation,
+        region=as_domain(domain, p),
+        map=residual_map,
+    )
+
+
+def _as_variances(value: Any, p: int) -> Floats:
+    array = as_floats(value, "compensation")
+    array = np.full(p, array) if array.ndim == 0 else array
+    variances = as_vector(array, "compensation", p, "column of Z, or a single number")
+    if (negative := variances < 0).any():
+        position = int(negative.argmax())
+        raise ValueError(
+            f"compensation[{position}] is {variances[position]:g}; pass variances, which are "
+            "non-negative."
+        )
+    return variances

@@ -1,0 +1,93 @@
+"""Check a point and a dual point against the data, in plain NumPy. No solver is trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustslope.arrays import EPS, Floats, Mask
+from robustslope.problems.selector import SelectorProblem, norm_bound
+
+BACKWARD_ERROR = 16 * EPS  # relative to each column of Z, and to y
+MOST_EXCUSED = 1e-3  # rounding that could move the optimum by more than this excuses nothing
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number as computed, and as it is for the kindest data within rounding error."""
+
+    plain: float
+    rounded: float
+
+
+def infeasibility(problem: SelectorProblem, b: Floats, own: Floats) -> Figure:
+    """The worst violation: of the bound relative to its width, of a domain row to its terms.
+
+    `b` is on the design's scale, and `own` holds the domain's own variables.
+    """
+    region, (rows, columns, target) = problem.region, problem.map.sizes
+    if (np.array([b, -b])[~region.signs] > 0).any():
+        return Figure(np.inf, np.inf)
+    width = problem.growth * float(np.abs(b).sum()) + problem.eps
+    excess = np.abs(problem.bounded_residual(b)) - width
+    sizes = target + rows * (columns @ np.abs(b)) + width
+    if problem.has_free_intercept:
+        sizes += target.max()
+    outside = 0.0
+    if region.limits.size:
+        point = np.concatenate([b / problem.data.scale, own])
+        terms = abs(region.rows) @ np.abs(point) + np.abs(region.limits)
+        outside = float(((region.rows @ point - region.limits) / np.where(terms, terms, 1)).max())
+
+    def relative(worst: float) -> float:
+        return max(outside, worst / (width + worst) if worst > 0 else 0.0)
+
+    return Figure(relative(excess.max()), relative((excess - BACKWARD_ERROR * sizes).max()))
+
+
+def lower_bound(
+    problem: SelectorProblem, signs: Mask, u: Floats, multipliers: Floats, b: Floats | None
+) -> Figure:
+    """A bound on |b|_1 over the feasible points with these signs; infinite if there are none.
+
+    Args:
+        problem: The stated problem.
+        signs: The signs allowed to each coefficient.
+        u: The multipliers of the bound.
+        multipliers: Those of the domain's rows, non-negative.
+        b: The point whose optimality is claimed, or None if `u` is offered as a ray.
+    """
+    region, (rows, columns, target) = problem.region, problem.map.sizes
+    value, slopes = problem.dual_terms(u)
+    norm, p = np.abs(u).sum(), columns.size
+    value_size = target @ np.abs(u) + problem.eps * norm
+    slope_sizes = columns * (rows @ np.abs(u)) + problem.growth * norm
+    exact = True
+    if multipliers.any():
+        push, sizes = multipliers @ region.rows, multipliers @ abs(region.rows)
+        if multipliers.min() < 0 or (np.abs(push[p:]) > BACKWARD_ERROR * sizes[p:]).any():
+            return Figure(0.0, 0.0)  # the domain's own variables are free, so must cancel
+        exact = not push[p:].any()
+        value -= region.limits @ multipliers
+        value_size += np.abs(region.limits) @ multipliers
+        slopes -= np.outer([1, -1], push[:p] / problem.data.scale)
+        slope_sizes += sizes[:p] / problem.data.scale
+    value_error, slope_errors = BACKWARD_ERROR * value_size, BACKWARD_ERROR * slope_sizes
+    if b is None:
+        # Infeasibility must not rest on the rounding error of the value.
+        bound = norm_bound(value - value_error, slopes - slope_errors, signs)
+        return Figure(bound, bound) if bound == np.inf else Figure(0.0, 0.0)
+    plain = norm_bound(value, slopes, signs) if exact else 0.0
+    rounded = norm_bound(value + value_error, slopes - slope_errors, signs)
+    if slope_errors @ np.abs(b) > MOST_EXCUSED * np.abs(b).sum():
+        rounded = plain
+    return Figure(*(bound if bound < np.inf else 0.0 for bound in (plain, rounded)))
+
+
+def gap(objective: float, bound: Figure, violation: Figure) -> Figure:
+    """The relative duality gap, or the relative violation if that is larger."""
+    if objective == 0:
+        return violation
+    return Figure(
+        max(violation.plain, abs(objective - bound.plain) / objective),
+        max(violation.rounded, (objective - bound.rounded) / objective, 0.0),
+    )

@@ -1,0 +1,79 @@
+"""Solve the lift, with some signs ruled out, and check what comes back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustslope.arrays import Floats, Mask
+from robustslope.solving.selector import certificate
+from robustslope.solving.selector.certificate import Figure
+from robustslope.solving.selector.generation import generate
+from robustslope.solving.selector.lift import Lift
+from robustslope.solving.selector.linear import Point, Subset
+from robustslope.solving.selector.restricted import RestrictedSolver
+from robustslope.solving.selector.vertex import exact_vertex
+from robustslope.solving.settings import Settings
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    """A solved lift.
+
+    Attributes:
+        signs: The signs that were allowed.
+        point: In the lift's variables.
+        b: The coefficients on the design's scale, or None if no point was found.
+        bound: On |b|_1 over the feasible points with these signs; infinite if there are none.
+        violation: Of the stated problem by `b`.
+        solver: The solver that ran.
+    """
+
+    signs: Mask
+    point: Point
+    b: Floats | None
+    bound: Figure
+    violation: Figure
+    solver: str
+
+    @property
+    def objective(self) -> float:
+        return np.inf if self.b is None else float(np.abs(self.b).sum())
+
+
+class LinearRelaxation:
+    """For a polyhedral domain: a solver finds a basis, which is polished and then checked."""
+
+    def __init__(self, lift: Lift, settings: Settings) -> None:
+        self.lift, self.settings = lift, settings
+        self._solver = RestrictedSolver(settings)
+
+    def solve(self, signs: Mask, start: Point | None) -> Relaxed:
+        """The lift's optimum among the points with these signs."""
+        program = self.lift.program(signs)
+        point = generate(program, start, self._solver)
+        solver = self._solver.name
+        if self.settings.expired:
+            return self._checked(signs, point, solver)
+        relaxed = self._checked(signs, exact_vertex(program, point.basis, self.settings), solver)
+        if not self._is_settled(relaxed) and point.basis.rows.size and not self.settings.expired:
+            # A nearly singular basis can be beyond repair. The empty one is always a valid start.
+            again = self._checked(signs, exact_vertex(program, Subset(), self.settings), solver)
+            return again if self._is_settled(again) else relaxed
+        return relaxed
+
+    def _checked(self, signs: Mask, point: Point, solver: str) -> Relaxed:
+        lift, problem = self.lift, self.lift.problem
+        b, violation = None, Figure(np.inf, np.inf)
+        if point.x is not None:
+            b = lift.coefficients(np.maximum(point.x, 0))
+            violation = certificate.infeasibility(problem, b, lift.own_variables(point.x))
+        bound = certificate.lower_bound(problem, signs, *lift.multipliers(point.u), b)
+        return Relaxed(signs, point, b, bound, violation, solver)
+
+    def _is_settled(self, relaxed: Relaxed) -> bool:
+        x, target = relaxed.point.x, self.settings.target
+        if x is None:
+            return relaxed.bound.rounded == np.inf
+        return relaxed.bound.rounded >= (1 - target) * x[: 2 * self.lift.p].sum() and (
+            relaxed.violation.rounded <= target or bool(self.lift.overlap(x).any())
+        )

@@ -1,0 +1,107 @@
+"""Hand a small dense linear program to a solver: minimise cost'x, block x >= floor, x >= 0."""
+
+import cvxpy as cp
+import highspy
+import numpy as np
+
+from robustslope.arrays import Floats
+from robustslope.solving.dispatcher import dispatch, interruptibly, route
+from robustslope.solving.selector.linear import Point, Subset
+from robustslope.solving.selector.vertex import basis_near
+from robustslope.solving.settings import Settings
+
+LARGE_BLOCK = 40_000  # entries; smaller programs return before anyone reaches for Ctrl-C
+HIGHS_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "solver": "simplex",
+    "simplex_scale_strategy": 0,
+    "simplex_dual_edge_weight_strategy": 1,
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+    "small_matrix_value": 1e-12,
+}
+BASIC, AT_BOUND = highspy.HighsBasisStatus.kBasic, highspy.HighsBasisStatus.kLower
+
+
+class RestrictedSolver:
+    """Calls HiGHS directly, which saves a compilation and lets it start from a basis.
+
+    Attributes:
+        name: The solver whose claim was returned last.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.name = self._first = route("linear", settings.solver)[0]
+        self._highs = highspy.Highs()
+        for option, value in HIGHS_OPTIONS.items():
+            self._highs.setOptionValue(option, value)
+
+    def solve(self, block: Floats, floor: Floats, cost: Floats, basis: Subset) -> Point | None:
+        """The claim of the first solver that does not fail."""
+        if self._first == "HIGHS" and (point := self._with_highs(block, floor, cost, basis)):
+            self.name = "HIGHS"
+            return point
+        return None if self.settings.expired else self._with_cvxpy(block, floor, cost)
+
+    def _with_highs(
+        self, block: Floats, floor: Floats, cost: Floats, basis: Subset
+    ) -> Point | None:
+        highs, (m, k) = self._highs, block.shape
+        highs.passModel(
+            *(k, m, block.size, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
+            *(cost, np.zeros(k), np.full(k, np.inf), floor, np.full(m, np.inf)),
+            np.arange(0, block.size, m, dtype=np.int32),
+            np.tile(np.arange(m, dtype=np.int32), k),
+            block.ravel(order="F"),
+            np.zeros(k, dtype=np.int32),  # no integer variables
+        )
+        if basis.rows.size:
+            highs.setBasis(_highs_basis(basis, m, k))
+        # HiGHS's clock runs on from one program to the next.
+        highs.setOptionValue("time_limit", highs.getRunTime() + max(self.settings.seconds_left, 0))
+        highs.setOptionValue("simplex_iteration_limit", 1000 + 50 * (m + k))
+        try:
+            interruptibly(highs.run, self.settings) if block.size > LARGE_BLOCK else highs.run()
+        except TimeoutError:
+            return None
+        status = highs.getModelStatus()
+        if status == highspy.HighsModelStatus.kOptimal:
+            solution = highs.getSolution()
+            return Point(np.array(solution.col_value), np.array(solution.row_dual), self._basis(m))
+        if status == highspy.HighsModelStatus.kInfeasible and (ray := highs.getDualRay())[1]:
+            return Point(None, np.array(ray[2]), self._basis(m))
+        return None
+
+    def _basis(self, m: int) -> Subset:
+        basic = self._highs.getBasicVariables()[1].astype(np.intp)
+        tight = np.ones(m, dtype=bool)
+        tight[-1 - basic[basic < 0]] = False  # HiGHS numbers the slack of row i as -1 - i
+        return Subset(np.flatnonzero(tight), basic[basic >= 0])
+
+    def _with_cvxpy(self, block: Floats, floor: Floats, cost: Floats) -> Point | None:
+        x, shortfall = cp.Variable(cost.size, nonneg=True), cp.Variable(nonneg=True)
+        rows = block @ x >= floor
+        outcome = dispatch(cp.Problem(cp.Minimize(cost @ x), [rows]), self.settings)
+        if outcome.status == "solved":
+            self.name = outcome.solver
+            values, u = x.value, rows.dual_value
+            tight = np.flatnonzero(u > np.abs(block @ values - floor))
+            used = np.flatnonzero(values > np.abs(cost - u @ block))
+            near = basis_near(block[np.ix_(tight, used)], values[used], u[tight])
+            return Point(values, u, Subset(tight[near.rows], used[near.columns]))
+        # The multipliers of the smallest shortfall are a ray.
+        rows = block @ x + shortfall >= floor
+        outcome = dispatch(cp.Problem(cp.Minimize(shortfall), [rows]), self.settings)
+        return Point(None, rows.dual_value) if outcome.status == "solved" else None
+
+
+def _highs_basis(basis: Subset, m: int, k: int) -> highspy.HighsBasis:
+    columns, rows = [AT_BOUND] * k, [BASIC] * m
+    for i, j in zip(basis.rows.tolist(), basis.columns.tolist(), strict=True):
+        rows[i], columns[j] = AT_BOUND, BASIC
+    statuses = highspy.HighsBasis()
+    statuses.col_status, statuses.row_status = columns, rows
+    statuses.valid, statuses.alien = True, False
+    return statuses
