@@ -4,7 +4,13 @@ from typing import Any
 
 
 class SolveError(RuntimeError):
-    """A solve ended without a certified solution."""
+    """A solve ended without a certified solution.
+
+    Attributes:
+        path: If it was part of a path, the levels that were finished before it.
+    """
+
+    path: Any = None
 
 
 class InfeasibleError(SolveError):

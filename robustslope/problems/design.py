@@ -33,7 +33,7 @@ class Design:
         return sparse.issparse(self.matrix)
 
     @cached_property
-    def _is_centred(self) -> bool:
+    def is_centred(self) -> bool:
         return bool(self.centre.any())
 
     @cached_property
@@ -44,12 +44,12 @@ class Design:
         """X b."""
         coef = coef * self.factor
         fitted = self.matrix @ coef
-        return fitted - self.centre @ coef if self._is_centred else fitted
+        return fitted - self.centre @ coef if self.is_centred else fitted
 
     def correlate(self, u: Floats) -> Floats:
         """X'u."""
         products = self._transposed @ u
-        if self._is_centred:
+        if self.is_centred:
             products -= self.centre * u.sum()
         return products * self.factor
 
@@ -75,13 +75,11 @@ class Design:
         return np.sqrt(np.maximum(squares - self.shape[0] * self.centre**2, 0)) * self.factor
 
     @cached_property
-    def gram(self) -> Floats:
-        """X'X, dense."""
+    def unscaled_gram(self) -> Floats:
+        """X'X as it would be without `factor`, dense."""
         gram = dense(self._transposed @ self.matrix)
-        if self._is_centred:
+        if self.is_centred:
             gram -= np.outer(self.shape[0] * self.centre, self.centre)
-        gram *= self.factor
-        gram *= self.factor[:, None]
         return gram
 
 

@@ -1,0 +1,79 @@
+"""The two losses of the penalised family, each with its value, its dual and its conic form.
+
+Near a residual r, either loss behaves as |r|^2 / (2s) for a number s, its softness. The dual
+point is then u = r / s, and one method serves both.
+"""
+
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+
+from robustslope.arrays import Floats, length
+
+
+@dataclass(frozen=True)
+class Squared:
+    """|r|^2 / (2n)."""
+
+    n: int
+    formula = "|r|^2 / (2n)"
+    degree = 2
+
+    def value(self, norm: float) -> float:
+        return norm**2 / (2 * self.n)
+
+    def expression(self, residual: cp.Expression) -> cp.Expression:
+        return cp.sum_squares(residual) / (2 * self.n)
+
+    def dual_value(self, u: Floats, y: Floats) -> float:
+        return float(y @ u - self.n * (u @ u) / 2)
+
+    def dual_gauge(self, u: Floats) -> float:
+        """At most 1 where u is feasible for the loss."""
+        return 0.0
+
+    def softness(self, norm: float) -> float:
+        return float(self.n)
+
+    def softness_on_face(self, unexplained: float, pull: float) -> float:
+        """The softness at which u = r0 / s + v is optimal, for orthogonal r0 and v of these
+        lengths. Infinite if there is none."""
+        return float(self.n)
+
+
+@dataclass(frozen=True)
+class SquareRoot:
+    """|r| / sqrt(2n)."""
+
+    n: int
+    formula = "|r| / sqrt(2n)"
+    degree = 1
+
+    @property
+    def _root(self) -> float:
+        return (2 * self.n) ** 0.5
+
+    def value(self, norm: float) -> float:
+        return norm / self._root
+
+    def expression(self, residual: cp.Expression) -> cp.Expression:
+        return cp.norm2(residual) / self._root
+
+    def dual_value(self, u: Floats, y: Floats) -> float:
+        return float(y @ u)
+
+    def dual_gauge(self, u: Floats) -> float:
+        return self._root * length(u)
+
+    def softness(self, norm: float) -> float:
+        return self._root * norm
+
+    def softness_on_face(self, unexplained: float, pull: float) -> float:
+        room = 1 - (self._root * pull) ** 2
+        if unexplained == 0 and room > -1e-14:
+            return 0.0
+        return self.softness(unexplained) / room**0.5 if room > 0 else np.inf
+
+
+Loss = Squared | SquareRoot
