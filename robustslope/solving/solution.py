@@ -35,6 +35,8 @@ class Solution(Summarised, Generic[P]):
         solver: The solver that ran.
         unique: Whether `coef` is proved to be the only minimiser. False means not proved.
         certified: True, except on the best point that an error carries.
+        overwhelmed: Whether gross outliers have used up what a robust problem's weights can
+            absorb, so that the optimum is a poor estimate.
         notes: Anything else to know before using the solution.
     """
 
@@ -50,6 +52,7 @@ class Solution(Summarised, Generic[P]):
     solver: str
     unique: bool
     certified: bool = True
+    overwhelmed: bool = False
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,0 +1,115 @@
+"""Certified solutions along a sequence of levels, each started from the one before."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic
+
+import numpy as np
+from tqdm import tqdm
+
+from robustslope.arrays import Floats, frozen
+from robustslope.display import MOST_ROWS, Summarised, Summary
+from robustslope.errors import SolveError
+from robustslope.inputs import as_count, as_floats, as_probability, as_vector
+from robustslope.solving.settings import Settings
+from robustslope.solving.solution import P, Solution
+from robustslope.solving.solve import certified_solution, checked_settings, level_name, route_for
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path(Summarised, Generic[P]):
+    """A sequence of certified solutions.
+
+    Attributes:
+        over: The parameter that varies.
+        levels: Its values.
+        solutions: One per level.
+    """
+
+    over: str
+    levels: Floats
+    solutions: tuple[Solution[P], ...]
+
+    def __len__(self) -> int:
+        return len(self.solutions)
+
+    def __getitem__(self, index: int) -> Solution[P]:
+        return self.solutions[index]
+
+    def __iter__(self) -> Iterator[Solution[P]]:
+        return iter(self.solutions)
+
+    @property
+    def coefs(self) -> Floats:
+        """One row of coefficients per level."""
+        return np.array([solution.coef for solution in self])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """`coefs` as a pandas table, indexed by level."""
+        import pandas as pd
+
+        names = self[0].problem.data.names
+        columns = None if names is None else list(names)
+        return pd.DataFrame(self.coefs, pd.Index(self.levels, name=self.over), columns)
+
+    def summary(self) -> Summary:
+        shown = np.unique(np.linspace(0, len(self) - 1, min(len(self), MOST_ROWS)).astype(int))
+        rows = [
+            (f"{self.levels[i]:.6g}", str(self[i].support.size), f"{self[i].objective:.10g}")
+            for i in shown
+        ]
+        facts = [
+            ("levels", str(len(self))),
+            ("largest gap", f"{max((solution.gap for solution in self), default=0):.1e}"),
+        ]
+        return Summary(
+            f"path over {self.over}", facts, [(self.over, "non-zero", "objective"), *rows]
+        )
+
+
+def path(
+    problem: P,
+    levels: Any = 50,
+    *,
+    over: str | None = None,
+    ratio: float = 0.01,
+    solver: str | None = None,
+    tol: float = Settings.tol,
+    time_limit: float | None = None,
+    progress: bool = True,
+) -> Path[P]:
+    """Solve a problem at a sequence of levels of one parameter.
+
+    Args:
+        problem: What a builder returned. It gives the other parameters, and the shape of `lam`.
+        levels: The levels, or how many to space geometrically down from `vanishing_level`.
+        over: "lam" (its largest weight) for the penalised family; "eps" or "delta" for selectors.
+        ratio: The last of the spaced levels over the first.
+        solver: As for `solve`.
+        tol: As for `solve`.
+        time_limit: Seconds for the whole path.
+        progress: Show a progress bar once the path has taken a second.
+
+    Raises:
+        SolveError: As for `solve`. The error's `path` holds the levels finished before it.
+    """
+    route, settings = route_for(problem), checked_settings(solver, tol, time_limit, False)
+    over = level_name(problem, over)
+    if (given := as_floats(levels, "levels")).ndim == 0:
+        count, ratio = as_count(levels, "levels, as a count,"), as_probability(ratio, "ratio")
+        given = route.vanishing_level(problem, over, settings) * np.geomspace(1, ratio, count)
+    if given.size == 0 or (given < 0).any():
+        raise ValueError("levels is empty or has a negative entry; pass non-negative numbers.")
+    values = as_vector(given, "levels", given.size, "level")
+    solutions: list[Solution[P]] = []
+    try:
+        for level in tqdm(values, f"path over {over}", leave=False, delay=1, disable=not progress):
+            solutions.append(certified_solution(route, problem.at_level(level, over), settings))
+    except SolveError as error:
+        error.add_note(f"This was at {over} = {values[len(solutions)]:g}; see the error's `path`.")
+        error.path = Path(over, frozen(values[: len(solutions)]), tuple(solutions))
+        raise
+    return Path(over, values, tuple(solutions))

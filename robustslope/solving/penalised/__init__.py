@@ -1,0 +1,1 @@
+"""How the penalised family is solved: working set, guess, conic solver, polish, certificate."""

@@ -1,0 +1,143 @@
+"""A penalised problem on a working set of columns, with its unknowns stacked in one vector."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from robustslope.arrays import EPS, Floats, length
+from robustslope.norms import prox_sorted_l1, sorted_l1
+from robustslope.problems.design import Design
+from robustslope.problems.losses import Loss
+
+ROUNDING = 4 * EPS  # the relative error granted to a product with the data
+
+
+class Block(NamedTuple):
+    """A stretch of the stacked vector, with the weights of its sorted-l1 norm."""
+
+    part: slice
+    weights: Floats
+
+
+class Point(NamedTuple):
+    """A stacked primal point, a dual point, and the softness that links them: r = s u."""
+
+    x: Floats
+    u: Floats
+    softness: float
+
+
+@dataclass(frozen=True, eq=False)
+class Restricted:
+    """Minimise loss(y - B x) + penalty(x), for x = (coef, intercept, shift) and B = [X 1 I].
+
+    Without shifts, centring has already removed any intercept, and x is the coefficients alone.
+    `lam` has the weights of the whole problem.
+    """
+
+    design: Design
+    y: Floats
+    loss: Loss
+    lam: Floats
+    shift_weights: Floats | None = None
+    fits_intercept: bool = False
+
+    @cached_property
+    def width(self) -> int:
+        """The number of coefficients."""
+        return self.design.shape[1]
+
+    @cached_property
+    def first_shift(self) -> int:
+        return self.width + self.fits_intercept
+
+    @cached_property
+    def size(self) -> int:
+        return self.first_shift + (0 if self.shift_weights is None else self.y.size)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        blocks = [Block(slice(0, self.width), self.lam[: self.width])] if self.width else []
+        if self.fits_intercept:
+            blocks.append(Block(slice(self.width, self.first_shift), np.zeros(1)))
+        if self.shift_weights is not None:
+            blocks.append(Block(slice(self.first_shift, self.size), self.shift_weights))
+        return blocks
+
+    @cached_property
+    def norms(self) -> Floats:
+        """The length of each column of B."""
+        norms = np.ones(self.size)
+        norms[: self.width] = self.design.column_norms
+        norms[self.width : self.first_shift] = np.sqrt(self.y.size)
+        return norms
+
+    @cached_property
+    def unit_steps(self) -> Floats:
+        """One over each block's mean squared column norm: a step size that has no units."""
+        steps = np.empty(self.size)
+        for part, _ in self.blocks:
+            steps[part] = 1 / (float(np.mean(self.norms[part] ** 2)) or 1.0)
+        return steps
+
+    @cached_property
+    def is_tall(self) -> bool:
+        """Whether the Gram matrix is the cheaper way to the design."""
+        return not self.design.is_sparse and self.y.size >= 2 * self.width
+
+    def times(self, x: Floats) -> Floats:
+        """B x. A vector that stops before the shifts is taken to have none."""
+        fitted = self.design.times(x[: self.width])
+        if self.fits_intercept:
+            fitted += x[self.width]
+        if x.size > self.first_shift:
+            fitted += x[self.first_shift :]
+        return fitted
+
+    def correlate(self, u: Floats) -> Floats:
+        """B'u."""
+        products = self.design.correlate(u)
+        if self.shift_weights is None:
+            return products
+        return np.concatenate([products, [u.sum()] if self.fits_intercept else [], u])
+
+    def penalty(self, x: Floats) -> float:
+        return sum(sorted_l1(x[part], weights) for part, weights in self.blocks)
+
+    def prox(self, v: Floats, steps: Floats) -> Floats:
+        """The proximal map of the penalty, with a step size that is constant in each block."""
+        x = np.empty(v.size)
+        for part, weights in self.blocks:
+            if part.start < v.size:
+                x[part] = prox_sorted_l1(v[part], steps[part.start] * weights)
+        return x
+
+    def residual_rounding(self, x: Floats) -> float:
+        """The length of the rounding error in y - B x."""
+        return ROUNDING * (length(self.y) + length(self.norms * x))
+
+    def correlation_rounding(self, u: Floats) -> Floats:
+        """The rounding error in each entry of B'u."""
+        return ROUNDING * length(u) * self.norms
+
+    @cached_property
+    def compressed(self) -> "Restricted":
+        """A problem with the same minimiser and one row per column, where that is much smaller.
+
+        It loses accuracy with the square of the condition number, so it serves only to guess.
+        """
+        if self.shift_weights is not None or not self.is_tall or self.design.matrix.size < 50_000:
+            return self
+        norms = np.where(self.norms > 0, self.norms, 1.0)
+        unit = self.design.factor / norms
+        factor, pivots, rank, _ = lapack.dpstrf(self.design.unscaled_gram * unit * unit[:, None])
+        pivots = pivots - 1
+        matrix = np.zeros((rank + 1, self.width))
+        matrix[:rank, pivots] = np.triu(factor[:rank]) * norms[pivots]
+        products = (self.design.correlate(self.y) / norms)[pivots[:rank]]
+        explained = solve_triangular(factor[:rank, :rank], products, trans="T")
+        rest = np.sqrt(max(self.y @ self.y - explained @ explained, 0))
+        return replace(self, design=Design.plain(matrix), y=np.append(explained, rest))

@@ -1,0 +1,98 @@
+"""Solve one restricted problem exactly: guess, ask the conic solver, polish, certify."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from robustslope.arrays import Floats
+from robustslope.solving.penalised.certificate import Certificate, certify
+from robustslope.solving.penalised.conic import solve_face
+from robustslope.solving.penalised.face import Face
+from robustslope.solving.penalised.newton import newton_guesses
+from robustslope.solving.penalised.pattern import Pattern
+from robustslope.solving.penalised.pivots import pivoted_forms
+from robustslope.solving.penalised.polish import ClosedForm, polished
+from robustslope.solving.penalised.proximal import proximal_steps
+from robustslope.solving.penalised.restricted import Point, Restricted
+from robustslope.solving.settings import Settings
+
+NO_SOLVER = "none (closed form)"
+GUESS_TOLERANCES = (1e-4, 1e-6, 1e-9)
+
+
+class Candidate(NamedTuple):
+    point: Point
+    face: Face
+    certificate: Certificate
+
+
+class Search:
+    """Ever more patient ways to the optimum, of which the first that certifies is the last run.
+
+    Attributes:
+        solver: The conic solver that ran last.
+    """
+
+    def __init__(self, settings: Settings, centred: bool, softness_floor: float) -> None:
+        self.settings, self.centred, self.floor = settings, centred, softness_floor
+        self.solver = NO_SOLVER
+
+    def rough(self, program: Restricted, start: Point) -> Point:
+        """A point that is good enough to choose the next working set."""
+        small = program.compressed
+        point, _ = proximal_steps(small, start, 1e-2, 40, self.floor, self.settings)
+        if small is program:
+            return point
+        return point._replace(u=(program.y - program.times(point.x)) / point.softness)
+
+    def exact(
+        self, program: Restricted, start: Point, answers: Iterable[tuple[Point, str]] = ()
+    ) -> Candidate:
+        """The certified optimum, or else the best point found. `answers` are tried first."""
+        best = None
+        for form, softness in self._forms(program, start, answers):
+            for point in polished(form, softness):
+                if self.centred:
+                    point = point._replace(u=point.u - point.u.mean())
+                certificate = certify(program, point.x, point.u, self.settings.target)
+                if best is None or certificate.gap < best.certificate.gap:
+                    best = Candidate(point, form.face, certificate)
+                if best.certificate.gap <= self.settings.target:
+                    return best
+            if self.settings.expired:
+                break
+        assert best is not None
+        return best
+
+    def _forms(
+        self, program: Restricted, point: Point, answers: Iterable[tuple[Point, str]]
+    ) -> Iterator[tuple[ClosedForm, float]]:
+        for point, self.solver in answers:  # noqa: B020
+            yield _closed_form(program, point.x), max(point.softness, self.floor)
+        small, settings = program.compressed, self.settings
+        for tol in GUESS_TOLERANCES:
+            budget = 100 + np.count_nonzero(point.x[: program.width])
+            point, converged = proximal_steps(small, point, tol, budget, self.floor, settings)
+            if converged or settings.expired:
+                yield self._decided(program, point), point.softness
+            if not converged or point.softness == self.floor:
+                break
+        last = point
+        for last in newton_guesses(small, point, settings):
+            yield self._decided(program, last), last.softness
+        softness = max(last.softness, self.floor)
+        yield self._decided(program, last), softness
+        yield from pivoted_forms(program, last._replace(softness=softness), settings)
+
+    def _decided(self, program: Restricted, guess: Point) -> ClosedForm:
+        """The closed form on the part of the guessed face that the conic solver chooses."""
+        form = _closed_form(program, guess.x)
+        softness = form.softness if 0 < form.softness < 2 * guess.softness else guess.softness
+        merged, solver = solve_face(form, softness, self.settings)
+        self.solver = solver or self.solver
+        return form if merged is None else _closed_form(program, merged)
+
+
+def _closed_form(program: Restricted, x: Floats) -> ClosedForm:
+    return ClosedForm(Face(program, Pattern.of(x, program.blocks)), x)

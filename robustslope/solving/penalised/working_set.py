@@ -1,0 +1,150 @@
+"""Grow a set of columns until the certificate holds on all of them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from robustslope.arrays import Floats, Indices, length
+from robustslope.problems.penalised import PenalisedProblem
+from robustslope.solving.penalised.certificate import certify
+from robustslope.solving.penalised.conic import whole_guesses
+from robustslope.solving.penalised.outliers import typical_size
+from robustslope.solving.penalised.restricted import Point, Restricted
+from robustslope.solving.penalised.search import Candidate, Search
+from robustslope.solving.penalised.uniqueness import is_unique, possible_ranks
+from robustslope.solving.settings import Settings
+
+SMALLEST_SET = 50
+MOST_ROUGH_ROUNDS, MOST_ROUNDS = 12, 100
+COSTLY_PASS = 5_000_000  # entries of X, past which a pass costs more than a restricted solve
+SOFTNESS_FLOOR = 1e-3  # of the softness at zero coefficients; gradient steps stall below it
+
+
+class WorkingSet:
+    """The columns in play, the problem restricted to them, and the current point.
+
+    It outlives a solve, so that the next level of a path starts where this one ended.
+    """
+
+    def __init__(self, problem: PenalisedProblem, y: Floats) -> None:
+        data = problem.data
+        self.design, self.centred = data.design, data.intercept
+        self.columns: Indices = np.arange(0)
+        self.program = Restricted(
+            self.design.take(self.columns),
+            y,
+            problem.loss,
+            problem.lam,
+            problem.shift_weights,
+            fits_intercept=data.intercept and problem.mu is not None,
+        )
+        size = length(y) if problem.mu is None else 3 * typical_size(y) * np.sqrt(y.size)
+        softness = problem.loss.softness(size or 1.0)
+        self.floor = SOFTNESS_FLOOR * softness
+        self.point = Point(np.zeros(self.program.size), y / softness, softness)
+        self.products: Floats | None = None  # X'u, for every column
+
+    def solve(self, problem: PenalisedProblem, settings: Settings) -> tuple[Candidate, str]:
+        """The best candidate, with its certificate on the whole problem, and the solver."""
+        self.program = replace(self.program, lam=problem.lam)
+        search = Search(settings, self.centred, self.floor)
+        if settings.whole:
+            self._restrict(np.arange(self.design.shape[1]))
+            answers = whole_guesses(problem, self.program, settings)
+            return self._exact_round(search, answers), search.solver
+        if self.products is None:
+            self._move_to(search.rough(self.program, self.point))
+        best, grew = None, self._grow()
+        for round_ in range(MOST_ROUNDS):
+            if grew and best is None and round_ < MOST_ROUGH_ROUNDS and not settings.expired:
+                self.point = search.rough(self.program, self.point)
+                roomy = 2 * np.count_nonzero(self.coef) < self.columns.size
+                if not self.is_everything and not (roomy and self._pass_is_costly):
+                    self._move_to(self.point)
+                    grew = self._grow()
+                    continue
+            best = self._exact_round(search)
+            if best.certificate.gap <= settings.target or settings.expired:
+                break
+            if round_ == MOST_ROUNDS - 1 or not self._grow():
+                break
+        assert best is not None
+        return best, search.solver
+
+    def solve_without_columns(self, settings: Settings) -> Floats:
+        """X'u at the best point that has no coefficients."""
+        self._exact_round(Search(settings, self.centred, self.floor))
+        assert self.products is not None
+        return self.products
+
+    def is_unique(self, best: Candidate) -> bool:
+        """Whether the whole problem has one solution."""
+        assert self.products is not None
+        possible = np.flatnonzero(possible_ranks(self.products, self.program.lam, 0.0))
+        missing = np.setdiff1d(possible, self.columns, assume_unique=True)
+        program = self.program
+        if missing.size > program.y.size:
+            return False
+        if missing.size:
+            program = replace(program, design=self.design.take(np.append(self.columns, missing)))
+        return is_unique(program, best.point.u, best.face)
+
+    @property
+    def coef(self) -> Floats:
+        """The coefficients of the columns in the set."""
+        return self.point.x[: self.columns.size]
+
+    @property
+    def is_everything(self) -> bool:
+        return self.columns.size == self.design.shape[1]
+
+    @property
+    def _pass_is_costly(self) -> bool:
+        return self.design.matrix.size > COSTLY_PASS
+
+    def _exact_round(self, search: Search, answers: Iterable[tuple[Point, str]] = ()) -> Candidate:
+        best = search.exact(self.program, self.point, answers)
+        products = self._move_to(best.point)
+        if self.is_everything:
+            return best
+        outside = np.delete(products, self.columns)
+        x, u, _ = best.point
+        return best._replace(
+            certificate=certify(self.program, x, u, search.settings.target, outside)
+        )
+
+    def _move_to(self, point: Point) -> Floats:
+        self.point, self.products = point, self.design.correlate(point.u)
+        return self.products
+
+    def _grow(self) -> bool:
+        """Take in the columns that the dual pulls hardest, if any outside break its constraint."""
+        assert self.products is not None
+        if self.is_everything:
+            return False
+        lam, support = self.program.lam, self.columns[self.coef != 0]
+        pulls = np.abs(self.products)
+        pulls[support] = 0
+        order = np.flatnonzero(pulls > lam[-1])
+        order = order[np.argsort(-pulls[order])]
+        excess = np.cumsum(pulls[order] - lam[support.size : support.size + order.size])
+        wanted = order[: excess.argmax() + 1] if excess.max(initial=0) > 0 else order[:0]
+        if np.isin(wanted, self.columns).all():
+            return False
+        room = max(SMALLEST_SET, min(support.size, 2 * wanted.size + support.size // 4))
+        size = max(support.size + room, self.columns.size + 10)
+        if size > self.design.shape[1] / 3:
+            self._restrict(np.arange(self.design.shape[1]))
+            return True
+        pulls[support] = np.inf
+        self._restrict(np.sort(np.argpartition(-pulls, size)[:size]))
+        return True
+
+    def _restrict(self, columns: Indices) -> None:
+        coef = np.zeros(self.design.shape[1])
+        coef[self.columns] = self.coef
+        x = np.concatenate([coef[columns], self.point.x[self.columns.size :]])
+        self.columns, self.point = columns, self.point._replace(x=x)
+        design = self.design if self.is_everything else self.design.take(columns)
+        self.program = replace(self.program, design=design)
