@@ -152,17 +152,23 @@ class Lift:
             columns = _positive(columns + self.growth)
         else:
             rows = columns = _positive(np.sqrt(columns**2 + self.growth))
-        row_scale = np.ones(self.shape[0])
-        row_scale[: 2 * self.m] = np.tile(rows, 2)
-        column_scale = np.full(self.shape[1], 1 / rows.max())
-        column_scale[: 2 * self.p] = np.tile(columns, 2)
-        column_scale[2 * self.p : 2 * (self.p + self.free)] = (
-            columns.max() if self.problem.region.limits.size else 1
-        )
-        if self.problem.region.limits.size:
-            sizes = self._border_sizes[2 * self.m :].multiply(1 / column_scale)
-            row_scale[2 * self.m :] = _positive(sizes.max(axis=1).toarray().ravel())
-        return row_scale, column_scale
+        row_scale, column_scale = np.tile(rows, 2), np.tile(columns, 2)
+        if self.border is None:
+            return row_scale, column_scale
+        # The border's rows take their scale from b, then the extras theirs from those rows.
+        sizes, core = self._border_sizes, 2 * self.m
+        side = _largest(sizes[core:, : 2 * self.p], column_scale)
+        extras = _largest(sizes[:, 2 * self.p :].T, np.append(row_scale, side))
+        column_scale = np.append(column_scale, np.where(extras > 0, extras, columns.max()))
+        side = _largest(sizes[core:], column_scale)
+        return np.append(row_scale, np.where(side > 0, side, 1)), column_scale
+
+
+def _largest(sizes: Matrix, scale: Floats) -> Floats:
+    """The largest of each row once columns are divided by `scale`, skipping those without one."""
+    entries, largest = sizes.tocoo(), np.zeros(sizes.shape[0])
+    np.maximum.at(largest, entries.row, entries.data / np.where(scale, scale, np.inf)[entries.col])
+    return largest
 
 
 def _assembled(plus: Floats, minus: Floats, common: float, border: Matrix, x: Floats) -> Floats:

@@ -1,10 +1,11 @@
 """Solve the lift, with some signs ruled out, and check what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robustslope.arrays import Floats, Mask
+from robustslope.solving.dispatcher import dispatch
 from robustslope.solving.selector import certificate
 from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.generation import generate
@@ -12,6 +13,7 @@ from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import Point, Subset
 from robustslope.solving.selector.restricted import RestrictedSolver
 from robustslope.solving.selector.vertex import exact_vertex
+from robustslope.solving.selector.whole import WholeProgram
 from robustslope.solving.settings import Settings
 
 
@@ -50,8 +52,7 @@ class LinearRelaxation:
     def solve(self, signs: Mask, start: Point | None) -> Relaxed:
         """The lift's optimum among the points with these signs."""
         program = self.lift.program(signs)
-        point = generate(program, start, self._solver)
-        solver = self._solver.name
+        point, solver = self._claim(self.lift, signs, start)
         if self.settings.expired:
             return self._checked(signs, point, solver)
         relaxed = self._checked(signs, exact_vertex(program, point.basis, self.settings), solver)
@@ -60,6 +61,28 @@ class LinearRelaxation:
             again = self._checked(signs, exact_vertex(program, Subset(), self.settings), solver)
             return again if self._is_settled(again) else relaxed
         return relaxed
+
+    def with_smallest_residual(self, relaxed: Relaxed) -> Relaxed | None:
+        """The point of the domain with the smallest |g - A b|_inf, if it meets the bound."""
+        lift = Lift(self.lift.problem, smallest_residual=True)
+        basis = self._claim(lift, relaxed.signs, None)[0].basis
+        x = exact_vertex(lift.program(relaxed.signs), basis, self.settings).x
+        if x is None or self.settings.expired:
+            return None
+        b = lift.coefficients(x)
+        violation = certificate.infeasibility(lift.problem, b, lift.own_variables(x))
+        if violation.rounded > self.settings.target:
+            return None
+        return replace(relaxed, b=b, violation=violation)
+
+    def _claim(self, lift: Lift, signs: Mask, start: Point | None) -> tuple[Point, str]:
+        if not self.settings.whole:
+            return generate(lift.program(signs), start, self._solver), self._solver.name
+        whole = WholeProgram(lift, signs)
+        outcome = dispatch(whole.program(), self.settings)
+        if outcome.status == "solved":
+            return whole.point(), outcome.solver
+        return Point(np.zeros(lift.shape[1]), np.zeros(lift.shape[0])), outcome.solver
 
     def _checked(self, signs: Mask, point: Point, solver: str) -> Relaxed:
         lift, problem = self.lift, self.lift.problem

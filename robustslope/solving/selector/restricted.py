@@ -6,8 +6,8 @@ import numpy as np
 
 from robustslope.arrays import Floats
 from robustslope.solving.dispatcher import dispatch, interruptibly, route
+from robustslope.solving.selector.basis import basis_near
 from robustslope.solving.selector.linear import Point, Subset
-from robustslope.solving.selector.vertex import basis_near
 from robustslope.solving.settings import Settings
 
 LARGE_BLOCK = 40_000  # entries; smaller programs return before anyone reaches for Ctrl-C
@@ -69,16 +69,17 @@ class RestrictedSolver:
         status = highs.getModelStatus()
         if status == highspy.HighsModelStatus.kOptimal:
             solution = highs.getSolution()
-            return Point(np.array(solution.col_value), np.array(solution.row_dual), self._basis(m))
+            return Point(np.array(solution.col_value), np.array(solution.row_dual), self._basis())
         if status == highspy.HighsModelStatus.kInfeasible and (ray := highs.getDualRay())[1]:
-            return Point(None, np.array(ray[2]), self._basis(m))
+            return Point(None, np.array(ray[2]), self._basis())
         return None
 
-    def _basis(self, m: int) -> Subset:
-        basic = self._highs.getBasicVariables()[1].astype(np.intp)
-        tight = np.ones(m, dtype=bool)
-        tight[-1 - basic[basic < 0]] = False  # HiGHS numbers the slack of row i as -1 - i
-        return Subset(np.flatnonzero(tight), basic[basic >= 0])
+    def _basis(self) -> Subset:
+        # getBasicVariables is quicker, but crashes the process on a block of zeros.
+        basis = self._highs.getBasis()
+        rows = np.flatnonzero([status != BASIC for status in basis.row_status])
+        columns = np.flatnonzero([status == BASIC for status in basis.col_status])
+        return Subset(rows, columns) if basis.valid and rows.size == columns.size else Subset()
 
     def _with_cvxpy(self, block: Floats, floor: Floats, cost: Floats) -> Point | None:
         x, shortfall = cp.Variable(cost.size, nonneg=True), cp.Variable(nonneg=True)
@@ -87,10 +88,10 @@ class RestrictedSolver:
         if outcome.status == "solved":
             self.name = outcome.solver
             values, u = x.value, rows.dual_value
-            tight = np.flatnonzero(u > np.abs(block @ values - floor))
-            used = np.flatnonzero(values > np.abs(cost - u @ block))
-            near = basis_near(block[np.ix_(tight, used)], values[used], u[tight])
-            return Point(values, u, Subset(tight[near.rows], used[near.columns]))
+            slacks = block @ values - floor, cost - u @ block
+            return Point(
+                values, u, basis_near(lambda i, j: block[np.ix_(i, j)], values, u, *slacks)
+            )
         # The multipliers of the smallest shortfall are a ray.
         rows = block @ x + shortfall >= floor
         outcome = dispatch(cp.Problem(cp.Minimize(shortfall), [rows]), self.settings)

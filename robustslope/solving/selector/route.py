@@ -1,6 +1,7 @@
 """From a selector problem to its best point, with that point's true gap."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from robustslope.errors import InfeasibleError, TimeLimitError
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.selector import certificate
-from robustslope.solving.selector.branching import branch, is_slack
+from robustslope.solving.selector.branching import Relax, branch, is_slack
 from robustslope.solving.selector.certificate import Figure
+from robustslope.solving.selector.curved import OVER_HALF_SPACE, CurvedRelaxation
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import Point
 from robustslope.solving.selector.relaxation import LinearRelaxation, Relaxed
@@ -18,6 +20,8 @@ from robustslope.solving.settings import Settings
 from robustslope.solving.solution import DUALITY_GAP, WITHIN_ROUNDING, Solution
 
 BRANCHING_SECONDS = 60.0  # the limit on branching when the caller sets none
+NO_PROOF = "a domain that is not polyhedral allows no independent proof."
+TIE_NOTE = "Every feasible point of the simplex is optimal. This one has the smallest residual."
 
 SelectorSolution = Solution[SelectorProblem]
 
@@ -35,17 +39,28 @@ class SelectorRoute:
             InfeasibleError: No point of the domain meets the bound.
             TimeLimitError: Branching reached its default limit.
         """
-        lift = Lift(problem)
-        root = LinearRelaxation(lift, settings).solve(problem.region.signs, self._last)
+        lift, region = Lift(problem), problem.region
+        # A curved domain is first widened to its linear part, which often holds the answer.
+        linear = LinearRelaxation(
+            lift, replace(settings, whole=False) if region.curved else settings
+        )
+        root = linear.solve(region.signs, self._last)
         self._last = root.point
-        if is_slack(lift, root, settings):
-            return _branched(lift, root, settings)
         if root.bound.rounded == np.inf:
             return _infeasible(problem, "A dual ray, checked against the data, proves it.")
+        if region.curved and (settings.whole or not _is_inside(lift, root, settings)):
+            return _on_curved_domain(problem, settings)
+        if is_slack(lift, root, settings):
+            return _branched(lift, root, settings, lambda s: LinearRelaxation(lift, s).solve)
         solution = _solution(lift, root, root.bound, settings)
         if solution is None or solution.gap > settings.target:
             return solution
-        return replace(solution, unique=is_unique(lift, root))
+        if is_unique(lift, root):
+            return replace(solution, unique=True)
+        is_tied = region.name == "simplex" and not problem.data.standardize
+        if is_tied and (closest := linear.with_smallest_residual(root)):
+            return _solution(lift, closest, root.bound, settings, TIE_NOTE)
+        return solution
 
     def vanishing_level(self, problem: SelectorProblem, over: str, settings: Settings) -> float:
         """The smallest level at which zero is feasible, and so optimal; infinite if none is.
@@ -60,14 +75,47 @@ class SelectorRoute:
             return largest
         return 0.0 if largest <= problem.eps else np.inf
 
+    def starting_level(self, problem: SelectorProblem, over: str, settings: Settings) -> float:
+        """Where a path starts by default: the vanishing level, if there is one.
 
-def _branched(lift: Lift, root: Relaxed, settings: Settings) -> SelectorSolution | None:
+        Otherwise eps starts at |g|_inf, and delta where errors are as large as the entries of Z.
+        """
+        if over == "eps":
+            return float(np.abs(problem.bounded_residual(np.zeros(problem.data.shape[1]))).max())
+        return float(problem.data.design.column_norms.max()) / problem.data.shape[0] ** 0.5
+
+
+def _is_inside(lift: Lift, relaxed: Relaxed, settings: Settings) -> bool:
+    """Whether the optimum over a curved domain's linear part solves the stated problem."""
+    if relaxed.b is None or is_slack(lift, relaxed, settings):
+        return False
+    return lift.problem.region.violation(relaxed.b / lift.problem.data.scale) == 0
+
+
+def _on_curved_domain(problem: SelectorProblem, settings: Settings) -> SelectorSolution | None:
+    curved = CurvedRelaxation(problem, settings)
+    lift, root = curved.lift, curved.solve(problem.region.signs, None)
+    if root.bound.rounded == np.inf:
+        return _infeasible(problem, f"{root.solver} says so; {NO_PROOF}")
+    if is_slack(lift, root, settings):
+        solution = _branched(lift, root, settings, lambda s: CurvedRelaxation(problem, s).solve)
+    else:
+        solution = _solution(lift, root, root.bound, settings)
+    return solution and replace(solution, problem=problem, verified=OVER_HALF_SPACE)
+
+
+def _branched(
+    lift: Lift, root: Relaxed, settings: Settings, relaxation: Callable[[Settings], Relax]
+) -> SelectorSolution | None:
     limited = settings
     if settings.deadline == np.inf:
         limited = replace(settings, deadline=time.monotonic() + BRANCHING_SECONDS)
-    search = branch(lift, root, LinearRelaxation(lift, limited).solve, limited)
+    search = branch(lift, root, relaxation(limited), limited)
     if search.best is None and search.bound.rounded == np.inf:
-        return _infeasible(lift.problem, "Its lifted program is, but no choice of signs is.")
+        proof = NO_PROOF if lift.problem.region.curved else "each branch was checked."
+        return _infeasible(
+            lift.problem, f"Its lift is feasible, but no choice of signs is; {proof}"
+        )
     note = (
         f"The lifted program was slack, so {search.nodes:,} branches of signs were solved. The "
         "gap is to the lowest of their bounds, and `dual` belongs to the best branch."
@@ -100,7 +148,7 @@ def _solution(
         return None
     problem = lift.problem
     gap = certificate.gap(relaxed.objective, bound, relaxed.violation)
-    excused = gap.plain > settings.target and gap.rounded <= settings.target
+    excused = gap.rounded <= settings.target < gap.plain or gap.rounded <= settings.tol < gap.plain
     if excused:
         notes += (f"Without the allowance for rounding error, the gap is {gap.plain:.1e}.",)
     coef = relaxed.b / problem.data.scale + 0.0

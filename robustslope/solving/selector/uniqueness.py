@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from robustslope.solving.selector.basis import Side
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.relaxation import Relaxed
-from robustslope.solving.selector.vertex import Side
 
 MARGIN = 1e4  # rounding errors; what is closer to zero may be zero
 SINGULAR = 1e-11
