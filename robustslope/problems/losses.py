@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cvxpy as cp
 import numpy as np
 
-from robustslope.arrays import Floats, length
+from robustslope.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,10 @@ class Squared:
     def dual_value(self, u: Floats, y: Floats) -> float:
         return float(y @ u - self.n * (u @ u) / 2)
 
-    def dual_gauge(self, u: Floats) -> float:
-        """At most 1 where u is feasible for the loss."""
-        return 0.0
+    @property
+    def dual_radius(self) -> float:
+        """The longest feasible dual point."""
+        return np.inf
 
     def softness(self, norm: float) -> float:
         return float(self.n)
@@ -63,8 +64,9 @@ class SquareRoot:
     def dual_value(self, u: Floats, y: Floats) -> float:
         return float(y @ u)
 
-    def dual_gauge(self, u: Floats) -> float:
-        return self._root * length(u)
+    @property
+    def dual_radius(self) -> float:
+        return 1 / self._root
 
     def softness(self, norm: float) -> float:
         return self._root * norm

@@ -38,7 +38,9 @@ def certify(
         return Certificate(0.0, np.zeros(y.size), False)
 
     def certificate(products: Floats, rounding: float) -> Certificate:
-        dual = u / max(1.0, loss.dual_gauge(u), _penalty_gauge(program, products, outside))
+        dual = u / max(
+            1.0, length(u) / loss.dual_radius, _penalty_gauge(program, products, outside)
+        )
         excuse = loss.value(residual + rounding) - loss.value(residual) + rounding * length(dual)
         gap = max(abs(primal - loss.dual_value(dual, y)) - excuse, 0) / primal
         return Certificate(gap if gap < np.inf else np.inf, dual, rounding > 0)

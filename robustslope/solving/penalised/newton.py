@@ -9,59 +9,72 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustslope.arrays import Floats, length
+from robustslope.problems.losses import Squared
 from robustslope.solving.penalised.face import Face
 from robustslope.solving.penalised.pattern import Pattern
-from robustslope.solving.penalised.polish import ClosedForm, next_softness
+from robustslope.solving.penalised.polish import ClosedForm
 from robustslope.solving.penalised.restricted import Point, Restricted
+from robustslope.solving.penalised.softness import SoftnessSearch
 from robustslope.solving.settings import Settings
 
-FIRST_STRIDE, GROWTH, LAST_STRIDE = 30.0, 5.0, 1e8  # in units of a proximal gradient step
-MOST_STRIDES, MOST_NEWTON_STEPS = 40, 30
+FIRST_STRIDE, GROWTH, LAST_STRIDE = 30.0, 6.0, 1e8  # in units of a proximal gradient step
+MOST_STRIDES, EASY_STEPS, MOST_NEWTON_STEPS = 80, 10, 60
+PATIENCE = 4  # strides that may fail or stand still
+SMALLEST_RESIDUAL = 1e-8  # relative to y; below it the Newton steps are mostly rounding
 
 
 def newton_guesses(program: Restricted, start: Point, settings: Settings) -> Iterator[Point]:
-    """Points at which the pattern has come to rest."""
-    x, softness, stride = start.x, start.softness, FIRST_STRIDE
-    u = (program.y - program.times(x)) / softness
+    """Points at which the pattern has come to rest, and then the last point reached."""
+    point = start._replace(u=(program.y - program.times(start.x)) / start.softness)
+    softness, stride = SoftnessSearch(start.softness, reach=5), FIRST_STRIDE
+    pattern, patience = Pattern.of(point.x, program.blocks), PATIENCE
     for _ in range(MOST_STRIDES):
-        previous = Pattern.of(x, program.blocks)
-        x, u, solved = _proximal_point(program, x, u, softness, stride, settings)
-        if settings.expired:
-            yield Point(x, u, softness)
-            return
-        if not solved:
-            continue
-        pattern = Pattern.of(x, program.blocks)
-        changes = abs(len(pattern) - len(previous)) + abs(
-            pattern.members.size - previous.members.size
+        if settings.expired or patience <= 0:
+            break
+        reached, effort = _stride(
+            program, point._replace(softness=softness.value), stride, settings
         )
-        at_rest = changes <= len(pattern) / 200
-        if at_rest:
-            yield Point(x, u, softness)
-        if program.loss.degree == 1:
-            softness = next_softness(
-                ClosedForm(Face(program, pattern), x), softness, 10 if at_rest else 3
-            )
-        stride = min(stride * GROWTH, LAST_STRIDE)
+        if effort == MOST_NEWTON_STEPS:
+            patience, stride = patience - 1, stride / GROWTH
+            continue
+        point, previous, pattern = reached, pattern, Pattern.of(reached.x, program.blocks)
+        crowded = len(pattern) > point.u.size and stride < LAST_STRIDE / 1000
+        if not crowded and pattern.resembles(previous):
+            yield point
+        if point.softness * length(point.u) < SMALLEST_RESIDUAL * program.response_size:
+            break
+        if not crowded:
+            softness.step_towards(_wanted_softness(program, pattern, point))
+        patience -= stride == LAST_STRIDE and softness.value > point.softness / 2
+        stride = min(stride * GROWTH ** max(1 - effort / EASY_STEPS / 2, 0.2), LAST_STRIDE)
+    yield point
 
 
-def _proximal_point(
-    program: Restricted,
-    centre: Floats,
-    u: Floats,
-    softness: float,
-    stride: float,
-    settings: Settings,
-) -> tuple[Floats, Floats, bool]:
-    """Solve s u = y - B x(u), where x(u) is the proximal map of centre + steps * B'u."""
+def _wanted_softness(program: Restricted, pattern: Pattern, point: Point) -> float:
+    """What the face asks for, unless the dual point says that is the wrong way."""
+    if isinstance(program.loss, Squared):
+        return program.loss.n
+    by_face = ClosedForm(Face(program, pattern), point.x).softness
+    by_dual = program.loss.softness(point.softness * length(point.u))
+    return by_face if (by_face > point.softness) == (by_dual > point.softness) else by_dual
+
+
+def _stride(
+    program: Restricted, start: Point, stride: float, settings: Settings
+) -> tuple[Point, int]:
+    """Solve s u = y - B x(u), where x(u) is the proximal map of start.x + steps * B'u.
+
+    Also returns the number of Newton steps.
+    """
+    centre, u, softness = start
     steps = stride * softness * program.unit_steps
     argument = centre + steps * program.correlate(u)
     x = program.prox(argument, steps)
-    for _ in range(MOST_NEWTON_STEPS):
+    for effort in range(MOST_NEWTON_STEPS):
         error = program.y - program.times(x) - softness * u
         progress = length((x - centre) * np.sqrt(softness / steps))
         if length(error) <= 0.3 * progress + program.residual_rounding(x) * stride:
-            return x, u, True
+            return Point(x, u, softness), effort
         if settings.expired:
             break
         pattern = Pattern.of(x, program.blocks)
@@ -72,7 +85,7 @@ def _proximal_point(
             program, x, argument, steps, push, error @ direction, softness * (direction @ direction)
         )
         u, argument = u + step * direction, argument + step * steps * push
-    return x, u, False
+    return start, MOST_NEWTON_STEPS
 
 
 def _line_search(

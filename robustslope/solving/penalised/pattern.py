@@ -82,6 +82,16 @@ class Pattern:
         """One position from each cluster."""
         return self.members[self.starts]
 
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for equal patterns."""
+        return self.expand(self.weights + 1).tobytes()
+
+    def resembles(self, other: "Pattern") -> bool:
+        """Whether the two have nearly the same numbers of clusters and of members."""
+        changes = abs(len(self) - len(other)) + abs(self.members.size - other.members.size)
+        return changes <= len(self) / 200
+
     def values(self, x: Floats) -> Floats:
         """The magnitude of each cluster at a point that has this pattern."""
         return x[self.leaders] * self.signs[self.starts]

@@ -7,43 +7,45 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustslope.arrays import Floats
+from robustslope.arrays import EPS, Floats, length
 from robustslope.solving.penalised.face import Face
 from robustslope.solving.penalised.pattern import Pattern
-from robustslope.solving.penalised.polish import ClosedForm, next_softness
+from robustslope.solving.penalised.polish import ClosedForm
 from robustslope.solving.penalised.restricted import Point, Restricted
+from robustslope.solving.penalised.softness import SoftnessSearch
 from robustslope.solving.settings import Settings
 
-MOST_SOFTNESS_CHANGES = 40
+MOST_SOFTNESS_CHANGES = 60
 
 
 def pivoted_forms(
     program: Restricted, start: Point, settings: Settings
 ) -> Iterator[tuple[ClosedForm, float]]:
     """Faces that are optimal at a softness, as that moves towards the loss's own."""
-    x, softness = start.x, start.softness
+    x, search = start.x, SoftnessSearch(start.softness, reach=30)
     pattern, changes = Pattern.of(x, program.blocks), 0
     seen: set[int] = set()
     for _ in range(1000 + 30 * min(program.size, 300)):
         if settings.expired:
             return
-        form = ClosedForm(Face(program, pattern), x)
+        form, softness = ClosedForm(Face(program, pattern), x), search.value
         x, blocked = _advance(form, x, softness)
         if blocked:
             pattern = Pattern.of(x, program.blocks)
             continue
         # Rounding can lead back to a face; it is then as good as floating point can tell.
-        key = hash(pattern.expand(pattern.weights + 1).tobytes())
-        split = None if key in seen else _best_split(program, x, form.dual(softness))
-        seen.add(key)
+        u = form.dual(softness)
+        split = None if hash(pattern.key) in seen else _best_split(program, x, u)
+        seen.add(hash(pattern.key))
         if split is not None:
             pattern = split
             continue
         yield form, softness
-        previous, softness = softness, next_softness(form, softness, 30)
+        search.step_towards(form.softness)
         changes += 1
         seen.clear()
-        if softness == previous or changes == MOST_SOFTNESS_CHANGES:
+        vanished = softness * length(u) < EPS * program.response_size
+        if search.value == softness or vanished or changes == MOST_SOFTNESS_CHANGES:
             return
 
 

@@ -47,11 +47,11 @@ class ClosedForm:
         return self.face.pattern.weights - self.face.correlate(self._pull)
 
 
-def polished(form: ClosedForm, fallback_softness: float) -> Iterator[Point]:
+def polished(form: ClosedForm, guessed_softness: float) -> Iterator[Point]:
     """The face's minimiser: first with its rounding noise made into exact zeros and ties."""
     face = form.face
     program, pattern = face.program, face.pattern
-    softness = form.softness if form.softness < np.inf else fallback_softness
+    softness = form.softness if form.softness < np.inf else guessed_softness
     values, u = form.values(softness), form.dual(softness)
     target = program.y - softness * u
     if softness == 0 or face.independence < 1000 * WELL_POSED:
@@ -64,9 +64,8 @@ def polished(form: ClosedForm, fallback_softness: float) -> Iterator[Point]:
         for _ in range(2):
             x = x + merged.pattern.expand(merged.regress(target - program.times(x)))
         yield Point(x, u, softness)
-    yield Point(pattern.expand(values), u, softness)
-
-
-def next_softness(form: ClosedForm, softness: float, reach: float) -> float:
-    """A step towards the softness of the square-root loss, by at most a factor of `reach`."""
-    return min(max(form.softness, softness / reach), softness * 2)
+    x = pattern.expand(values)
+    yield Point(x, u, softness)
+    if softness < guessed_softness / 2:
+        # Where the noise is close to rounding, a softer dual point is the more accurate one.
+        yield Point(x, form.dual(guessed_softness), softness)

@@ -11,8 +11,10 @@ from robustslope.arrays import EPS, Floats, length
 from robustslope.norms import prox_sorted_l1, sorted_l1
 from robustslope.problems.design import Design
 from robustslope.problems.losses import Loss
+from robustslope.solving.penalised.outliers import typical_size
 
 ROUNDING = 4 * EPS  # the relative error granted to a product with the data
+VANISHING = 3e-3  # a residual, relative to y
 
 
 class Block(NamedTuple):
@@ -87,6 +89,23 @@ class Restricted:
     def is_tall(self) -> bool:
         """Whether the Gram matrix is the cheaper way to the design."""
         return not self.design.is_sparse and self.y.size >= 2 * self.width
+
+    @cached_property
+    def response_size(self) -> float:
+        """The length of y, less any outliers that shifts can take."""
+        if self.shift_weights is None:
+            return length(self.y) or 1.0
+        return 3 * typical_size(self.y) * self.y.size**0.5
+
+    @cached_property
+    def softness_floor(self) -> float:
+        """Below about this softness the residual all but vanishes, and gradient steps stall."""
+        n = self.y.size
+        dual_sizes = [self.loss.dual_radius]
+        for part, weights in self.blocks:
+            if weights.size >= n and weights[0] > 0:  # the block can interpolate
+                dual_sizes.append(length(weights[:n]) * self.unit_steps[part.start] ** 0.5)
+        return VANISHING * self.response_size / min(dual_sizes)
 
     def times(self, x: Floats) -> Floats:
         """B x. A vector that stops before the shifts is taken to have none."""

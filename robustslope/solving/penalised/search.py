@@ -34,14 +34,13 @@ class Search:
         solver: The conic solver that ran last.
     """
 
-    def __init__(self, settings: Settings, centred: bool, softness_floor: float) -> None:
-        self.settings, self.centred, self.floor = settings, centred, softness_floor
-        self.solver = NO_SOLVER
+    def __init__(self, settings: Settings, centred: bool) -> None:
+        self.settings, self.centred, self.solver = settings, centred, NO_SOLVER
 
     def rough(self, program: Restricted, start: Point) -> Point:
         """A point that is good enough to choose the next working set."""
         small = program.compressed
-        point, _ = proximal_steps(small, start, 1e-2, 40, self.floor, self.settings)
+        point, _ = proximal_steps(small, start, 1e-2, 40, program.softness_floor, self.settings)
         if small is program:
             return point
         return point._replace(u=(program.y - program.times(point.x)) / point.softness)
@@ -68,22 +67,20 @@ class Search:
     def _forms(
         self, program: Restricted, point: Point, answers: Iterable[tuple[Point, str]]
     ) -> Iterator[tuple[ClosedForm, float]]:
-        for point, self.solver in answers:  # noqa: B020
-            yield _closed_form(program, point.x), max(point.softness, self.floor)
-        small, settings = program.compressed, self.settings
+        small, settings, floor = program.compressed, self.settings, program.softness_floor
+        for point, self.solver in answers:
+            yield _closed_form(program, point.x), max(point.softness, floor)
         for tol in GUESS_TOLERANCES:
             budget = 100 + np.count_nonzero(point.x[: program.width])
-            point, converged = proximal_steps(small, point, tol, budget, self.floor, settings)
+            point, converged = proximal_steps(small, point, tol, budget, floor, settings)
             if converged or settings.expired:
                 yield self._decided(program, point), point.softness
-            if not converged or point.softness == self.floor:
+            if not converged or point.softness == floor:
                 break
         last = point
         for last in newton_guesses(small, point, settings):
             yield self._decided(program, last), last.softness
-        softness = max(last.softness, self.floor)
-        yield self._decided(program, last), softness
-        yield from pivoted_forms(program, last._replace(softness=softness), settings)
+        yield from pivoted_forms(program, last, settings)
 
     def _decided(self, program: Restricted, guess: Point) -> ClosedForm:
         """The closed form on the part of the guessed face that the conic solver chooses."""

@@ -39,12 +39,10 @@ def is_unique(program: Restricted, u: Floats, known: Face) -> bool:
     pattern = Pattern.of(ranks, program.blocks)
     if len(pattern) > u.size:
         return False
-    same = known.program is program and np.array_equal(
-        pattern.expand(pattern.weights + 1), known.pattern.expand(known.pattern.weights + 1)
-    )
+    same = known.program is program and known.pattern.key == pattern.key
     face = known if same else Face(program, pattern)
     if face.independence < INDEPENDENT:
         return False
-    if program.loss.dual_gauge(u) < 1 - TIGHT:
+    if length(u) < (1 - TIGHT) * program.loss.dual_radius:
         return True
     return length(u - face.times(face.regress(u))) > 1e-6 * length(u)

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustslope.arrays import Floats, Indices, length
+from robustslope.arrays import Floats, Indices
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.penalised.certificate import certify
 from robustslope.solving.penalised.conic import whole_guesses
-from robustslope.solving.penalised.outliers import typical_size
 from robustslope.solving.penalised.restricted import Point, Restricted
 from robustslope.solving.penalised.search import Candidate, Search
 from robustslope.solving.penalised.uniqueness import is_unique, possible_ranks
@@ -18,7 +17,6 @@ from robustslope.solving.settings import Settings
 SMALLEST_SET = 50
 MOST_ROUGH_ROUNDS, MOST_ROUNDS = 12, 100
 COSTLY_PASS = 5_000_000  # entries of X, past which a pass costs more than a restricted solve
-SOFTNESS_FLOOR = 1e-3  # of the softness at zero coefficients; gradient steps stall below it
 
 
 class WorkingSet:
@@ -39,16 +37,14 @@ class WorkingSet:
             problem.shift_weights,
             fits_intercept=data.intercept and problem.mu is not None,
         )
-        size = length(y) if problem.mu is None else 3 * typical_size(y) * np.sqrt(y.size)
-        softness = problem.loss.softness(size or 1.0)
-        self.floor = SOFTNESS_FLOOR * softness
+        softness = problem.loss.softness(self.program.response_size)
         self.point = Point(np.zeros(self.program.size), y / softness, softness)
         self.products: Floats | None = None  # X'u, for every column
 
     def solve(self, problem: PenalisedProblem, settings: Settings) -> tuple[Candidate, str]:
         """The best candidate, with its certificate on the whole problem, and the solver."""
         self.program = replace(self.program, lam=problem.lam)
-        search = Search(settings, self.centred, self.floor)
+        search = Search(settings, self.centred)
         if settings.whole:
             self._restrict(np.arange(self.design.shape[1]))
             answers = whole_guesses(problem, self.program, settings)
@@ -74,7 +70,7 @@ class WorkingSet:
 
     def solve_without_columns(self, settings: Settings) -> Floats:
         """X'u at the best point that has no coefficients."""
-        self._exact_round(Search(settings, self.centred, self.floor))
+        self._exact_round(Search(settings, self.centred))
         assert self.products is not None
         return self.products
 
