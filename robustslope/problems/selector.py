@@ -99,9 +99,16 @@ class SelectorProblem(Problem):
             residual -= cp.Variable(name="intercept") - (data.y.mean() - data.mean @ coef)
         signs_are_open = signs.all(axis=0).any()
         lift = cp.norm1(b) <= t if signs_are_open else np.where(signs[0], 1, -1) @ b == t
-        bound = cp.norm_inf(residual) <= self.growth * t + self.eps
+        width = self.growth * t + self.eps
         return cp.Problem(
-            cp.Minimize(t), [bound, lift, *definitions, *self.region.constraints(coef)]
+            cp.Minimize(t),
+            [
+                -width <= residual,
+                residual <= width,
+                lift,
+                *definitions,
+                *self.region.constraints(coef),
+            ],
         )
 
     def require_whole_fits(self) -> None:

@@ -7,23 +7,18 @@ import numpy as np
 from scipy import linalg
 
 from robustslope.arrays import EPS, Floats, Indices, Mask
-from robustslope.solving.selector.linear import ROUNDING, LinearProgram, Subset, System, scattered
+from robustslope.solving.selector.linear import (
+    ROUNDING,
+    LinearProgram,
+    Subset,
+    System,
+    Values,
+    scattered,
+)
+
+WELL_CONDITIONED = 10  # the largest entry of the scaled inverse
 
 Map = Callable[[Floats], Floats]
-
-
-@dataclass(frozen=True)
-class Values:
-    """One side of a basis: its variables and slacks, each with its rounding error."""
-
-    x: Floats
-    x_noise: Floats
-    slack: Floats
-    noise: Floats
-
-    @property
-    def feasible(self) -> bool:
-        return bool(self.x.min() >= 0 and (self.slack >= -self.noise).all())
 
 
 @dataclass(frozen=True)
@@ -66,8 +61,12 @@ class Side:
         """The point at which the basis's rows are tight."""
         system, rows = self.system, self.basis.rows
         x = self.solve(system.floor[rows])
-        x -= self.solve(system.slack(x)[rows])
-        return self._cleaned(x, system.slack, system.noise, rows)
+        slack, noise = system.slack(x), system.noise(x)
+        is_accurate = np.abs(self.inverse).max(initial=0) < WELL_CONDITIONED
+        if not (is_accurate and (np.abs(slack[rows]) <= noise[rows] / 2).all()):
+            x -= self.solve(slack[rows])  # the block squares the data's condition; `slack` does not
+            slack = system.slack(x)
+        return self._cleaned(x, slack, noise, system.slack, system.noise, rows)
 
     def edge(self, moved: int) -> Values:
         """The rates of change as a variable, or (numbered after them) a slack, rises from zero."""
@@ -78,24 +77,27 @@ class Side:
         else:
             x = self.solve((rows == moved - size).astype(float))
             rows = rows[rows != moved - size]
-        return self._cleaned(x, system.product, lambda x: ROUNDING * system.magnitude(abs(x)), rows)
 
-    def _cleaned(self, x: Floats, slack_of: Map, noise_of: Map, tight: Indices) -> Values:
+        def noise(x: Floats) -> Floats:
+            return ROUNDING * system.magnitude(np.abs(x))
+
+        return self._cleaned(x, system.product(x), noise(x), system.product, noise, rows)
+
+    def _cleaned(
+        self, x: Floats, slack: Floats, noise: Floats, slack_of: Map, noise_of: Map, tight: Indices
+    ) -> Values:
         """x with zeros for what is only rounding error, if `tight` rows stay tight without it."""
-        columns, noise = self.basis.columns, noise_of(x)
-        x_noise = self.error(noise)
+        columns, x_noise = self.basis.columns, self.error(noise)
         kept = np.abs(x[columns]) > x_noise[columns]
         if x[columns[~kept]].any():
             clean = x.copy()
             clean[columns[~kept]] = 0
-            clean_noise, slack = noise_of(clean), slack_of(clean)
-            if (np.abs(slack[tight]) > clean_noise[tight] / 4).any():
-                clean -= self._fitted(slack, clean_noise, tight, kept)
-                slack = slack_of(clean)
-            if (np.abs(slack[tight]) <= clean_noise[tight]).all():
-                slack[tight] = 0
-                return Values(clean, x_noise, slack, clean_noise)
-        slack = slack_of(x)
+            clean_slack, clean_noise = slack_of(clean), noise_of(clean)
+            if (np.abs(clean_slack[tight]) > clean_noise[tight] / 4).any():
+                clean -= self._fitted(clean_slack, clean_noise, tight, kept)
+                clean_slack = slack_of(clean)
+            if (np.abs(clean_slack[tight]) <= clean_noise[tight]).all():
+                x, slack, noise = clean, clean_slack, clean_noise
         slack[tight] = 0
         return Values(x, x_noise, slack, noise)
 

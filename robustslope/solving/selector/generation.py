@@ -50,7 +50,7 @@ def generate(program: LinearProgram, start: Point | None, solver: RestrictedSolv
         if claim.x is None:  # more columns may restore feasibility
             point = Point(point.x, point.u, basis)
             rates = np.where(cost < np.inf, dual.product(u) / column_unit, np.inf)
-            new_columns = _most_violated(rates / np.abs(claim.u).max(), columns, count)
+            new_columns = _most_violated(rates / (np.abs(claim.u).max() or 1), columns, count)
             new_rows = rows[:0]
         else:
             x = scattered(claim.x * floor_unit / dual.scale[columns], columns, cost.size)
@@ -61,6 +61,9 @@ def generate(program: LinearProgram, start: Point | None, solver: RestrictedSolv
             if rounds <= PRUNING_ROUNDS:
                 rows = _tightest(slack, rows, basis.rows)
                 columns = _tightest(reduced, columns, basis.columns)
+            if new_rows.size:  # without columns that can meet them, new rows cost a round
+                helpers = _columns_to_meet(program, new_rows, -slack[new_rows], columns)
+                new_columns = np.append(new_columns, helpers)
         if new_rows.size + new_columns.size == 0:
             break
         rows, columns = np.union1d(rows, new_rows), np.union1d(columns, new_columns)
@@ -70,18 +73,29 @@ def generate(program: LinearProgram, start: Point | None, solver: RestrictedSolv
 def _first_set(program: LinearProgram, start: Point | None) -> tuple[Point, Subset]:
     primal, dual = program.primal, program.dual
     allowed = dual.floor > -np.inf
-    origin = Point(np.zeros(allowed.size), np.zeros(primal.floor.size))
+    origin = program.origin()
     if start is None or start.x is None or start.basis.rows.size == 0:
         rows = _smallest(-primal.floor / primal.scale, FEWEST_ADDED)
-        pull = scattered(np.maximum(primal.floor / primal.scale**2, 0)[rows], rows, origin.u.size)
-        rates = np.where(allowed, dual.product(pull) / dual.scale, np.inf)
-        return origin, Subset(np.sort(rows), np.sort(_smallest(rates, FEWEST_ADDED)))
+        shortfall = np.maximum(primal.floor[rows] / primal.scale[rows], 0)
+        columns = _columns_to_meet(program, rows, shortfall, rows[:0])
+        return origin, Subset(np.sort(rows), np.sort(columns))
     basis = start.basis
     count = basis.rows.size + max(FEWEST_ADDED, int(KEPT * basis.rows.size))
     rows = np.union1d(basis.rows, _smallest(primal.slack(start.x) / primal.scale, count))
     columns = np.union1d(basis.columns, _smallest(dual.slack(start.u) / dual.scale, count))
-    point = start if allowed[basis.columns].all() else origin
+    point = start if program.allows(basis) else origin
     return point, Subset(rows, columns[allowed[columns]])
+
+
+def _columns_to_meet(
+    program: LinearProgram, rows: Indices, shortfall: Floats, present: Indices
+) -> Indices:
+    """As many new columns as rows: those that make up the rows' scaled shortfall fastest."""
+    primal, dual = program.primal, program.dual
+    pull = scattered(shortfall / primal.scale[rows], rows, primal.scale.size)
+    rates = np.where(dual.floor > -np.inf, dual.product(pull) / dual.scale, np.inf)
+    rates[present] = np.inf
+    return _smallest(rates, max(rows.size, FEWEST_ADDED))
 
 
 def _most_violated(slack: Floats, present: Indices, count: int) -> Indices:

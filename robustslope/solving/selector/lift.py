@@ -5,8 +5,6 @@ Columns: b+, b-, then the extras: the domain's own variables and a free intercep
 sign, and last the width of the bound if that is what is minimised.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
@@ -40,17 +38,21 @@ class Lift:
             self._border_sizes_transposed = self._border_sizes.T
         self.cost = np.zeros(self.shape[1])
         self.cost[slice(-1, None) if smallest_residual else slice(2 * self.p)] = 1
-        self._program = self._with_all_signs()
+        self._primal, self._column_scale = self._primal_and_column_scale()
 
     def program(self, signs: Mask) -> LinearProgram:
         """The program in which each coefficient may take only the given signs."""
-        floor = -self.cost
-        floor[: 2 * self.p][~signs.ravel()] = -np.inf
-
-        def slack(u: Floats) -> Floats:
-            return -self._transposed_product(u) - floor
-
-        return replace(self._program, dual=replace(self._program.dual, floor=floor, slack=slack))
+        cost = self.cost.copy()
+        cost[: 2 * self.p][~signs.ravel()] = np.inf
+        dual = System(
+            product=lambda u: -self._transposed_product(u),
+            slack=lambda u: cost - self._transposed_product(u),
+            magnitude=self._transposed_magnitude,
+            floor=-cost,
+            floor_size=self.cost,
+            scale=self._column_scale,
+        )
+        return LinearProgram(self._primal, dual, self._block)
 
     def coefficients(self, x: Floats) -> Floats:
         """b, on the design's scale."""
@@ -68,21 +70,13 @@ class Lift:
         """min(b+, b-), which is zero where the lift is tight."""
         return np.minimum(x[: self.p], x[self.p : 2 * self.p])
 
-    def _with_all_signs(self) -> LinearProgram:
+    def _primal_and_column_scale(self) -> tuple[System, Floats]:
         limits, target, sizes = self.problem.region.limits, self.map.target, self.map.sizes[2]
         floor = np.concatenate([target - self.eps, -target - self.eps, -limits])
         floor_size = np.concatenate([sizes + self.eps, sizes + self.eps, np.abs(limits)])
         row_scale, column_scale = self._scales()
         primal = System(self._product, self._slack, self._magnitude, floor, floor_size, row_scale)
-        dual = System(
-            product=lambda u: -self._transposed_product(u),
-            slack=lambda u: self.cost - self._transposed_product(u),
-            magnitude=self._transposed_magnitude,
-            floor=-self.cost,
-            floor_size=self.cost,
-            scale=column_scale,
-        )
-        return LinearProgram(primal, dual, self._block)
+        return primal, column_scale
 
     def _product(self, x: Floats) -> Floats:
         core = self.map.times(self.coefficients(x))
@@ -152,7 +146,7 @@ class Lift:
             columns = _positive(columns + self.growth)
         else:
             rows = columns = _positive(np.sqrt(columns**2 + self.growth))
-        row_scale, column_scale = np.tile(rows, 2), np.tile(columns, 2)
+        row_scale, column_scale = np.concatenate([rows, rows]), np.concatenate([columns, columns])
         if self.border is None:
             return row_scale, column_scale
         # The border's rows take their scale from b, then the extras theirs from those rows.

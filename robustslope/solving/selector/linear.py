@@ -51,6 +51,14 @@ class LinearProgram:
         """Some entries of M, brought near 1."""
         return self.block(rows, columns) / self.primal.scale[rows, None] / self.dual.scale[columns]
 
+    def allows(self, basis: "Subset") -> bool:
+        """Whether none of the basis's columns is switched off."""
+        return bool((self.dual.floor[basis.columns] > -np.inf).all())
+
+    def origin(self) -> "Point":
+        """The point of the empty basis, which is always dual feasible."""
+        return Point(np.zeros(self.dual.floor.size), np.zeros(self.primal.floor.size))
+
     def units(self) -> tuple[float, float]:
         """Typical sizes of the scaled floor and cost, so that tolerances have no units."""
         floor = float((self.primal.floor / self.primal.scale).max())
@@ -71,12 +79,30 @@ class Subset(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Values:
+    """One side of a basis: its variables and slacks, each with its rounding error."""
+
+    x: Floats
+    x_noise: Floats
+    slack: Floats
+    noise: Floats
+
+    @property
+    def feasible(self) -> bool:
+        return bool(self.x.min() >= 0 and (self.slack >= -self.noise).all())
+
+
+@dataclass(frozen=True)
 class Point:
-    """Primal and dual values, or with `x` None a ray `u` that shows infeasibility. Not checked."""
+    """Primal and dual values, or with `x` None a ray `u` that shows infeasibility. Not checked.
+
+    `dual` is there if the point is an optimal vertex.
+    """
 
     x: Floats | None
     u: Floats
     basis: Subset = field(default_factory=Subset)
+    dual: Values | None = None
 
 
 def scattered(values: Floats, positions: Indices, size: int) -> Floats:

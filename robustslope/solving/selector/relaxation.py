@@ -12,7 +12,7 @@ from robustslope.solving.selector.generation import generate
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import Point, Subset
 from robustslope.solving.selector.restricted import RestrictedSolver
-from robustslope.solving.selector.vertex import exact_vertex
+from robustslope.solving.selector.vertex import exact_vertex, vertex_if_optimal
 from robustslope.solving.selector.whole import WholeProgram
 from robustslope.solving.settings import Settings
 
@@ -52,6 +52,10 @@ class LinearRelaxation:
     def solve(self, signs: Mask, start: Point | None) -> Relaxed:
         """The lift's optimum among the points with these signs."""
         program = self.lift.program(signs)
+        if start is not None and start.dual is not None and not self.settings.whole:
+            kept = vertex_if_optimal(program, start.basis) if program.allows(start.basis) else None
+            if kept and self._is_settled(relaxed := self._checked(signs, kept, self._solver.name)):
+                return relaxed
         point, solver = self._claim(self.lift, signs, start)
         if self.settings.expired:
             return self._checked(signs, point, solver)
@@ -82,7 +86,7 @@ class LinearRelaxation:
         outcome = dispatch(whole.program(), self.settings)
         if outcome.status == "solved":
             return whole.point(), outcome.solver
-        return Point(np.zeros(lift.shape[1]), np.zeros(lift.shape[0])), outcome.solver
+        return whole.linear.origin(), outcome.solver
 
     def _checked(self, signs: Mask, point: Point, solver: str) -> Relaxed:
         lift, problem = self.lift, self.lift.problem

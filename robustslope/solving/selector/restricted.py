@@ -1,5 +1,7 @@
 """Hand a small dense linear program to a solver: minimise cost'x, block x >= floor, x >= 0."""
 
+from functools import cached_property
+
 import cvxpy as cp
 import highspy
 import numpy as np
@@ -34,9 +36,13 @@ class RestrictedSolver:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.name = self._first = route("linear", settings.solver)[0]
-        self._highs = highspy.Highs()
+
+    @cached_property
+    def _highs(self) -> highspy.Highs:
+        highs = highspy.Highs()
         for option, value in HIGHS_OPTIONS.items():
-            self._highs.setOptionValue(option, value)
+            highs.setOptionValue(option, value)
+        return highs
 
     def solve(self, block: Floats, floor: Floats, cost: Floats, basis: Subset) -> Point | None:
         """The claim of the first solver that does not fail."""
@@ -70,8 +76,9 @@ class RestrictedSolver:
         if status == highspy.HighsModelStatus.kOptimal:
             solution = highs.getSolution()
             return Point(np.array(solution.col_value), np.array(solution.row_dual), self._basis())
-        if status == highspy.HighsModelStatus.kInfeasible and (ray := highs.getDualRay())[1]:
-            return Point(None, np.array(ray[2]), self._basis())
+        if status == highspy.HighsModelStatus.kInfeasible:
+            _, found, ray = highs.getDualRay()
+            return Point(None, np.array(ray), self._basis()) if found else None
         return None
 
     def _basis(self) -> Subset:

@@ -52,15 +52,11 @@ class SelectorRoute:
             return _on_curved_domain(problem, settings)
         if is_slack(lift, root, settings):
             return _branched(lift, root, settings, lambda s: LinearRelaxation(lift, s).solve)
-        solution = _solution(lift, root, root.bound, settings)
-        if solution is None or solution.gap > settings.target:
-            return solution
-        if is_unique(lift, root):
-            return replace(solution, unique=True)
-        is_tied = region.name == "simplex" and not problem.data.standardize
+        unique = is_unique(lift, root)
+        is_tied = region.name == "simplex" and not problem.data.standardize and not unique
         if is_tied and (closest := linear.with_smallest_residual(root)):
             return _solution(lift, closest, root.bound, settings, TIE_NOTE)
-        return solution
+        return _solution(lift, root, root.bound, settings, unique=unique)
 
     def vanishing_level(self, problem: SelectorProblem, over: str, settings: Settings) -> float:
         """The smallest level at which zero is feasible, and so optimal; infinite if none is.
@@ -142,7 +138,12 @@ def _infeasible(problem: SelectorProblem, proof: str) -> None:
 
 
 def _solution(
-    lift: Lift, relaxed: Relaxed, bound: Figure, settings: Settings, *notes: str
+    lift: Lift,
+    relaxed: Relaxed,
+    bound: Figure,
+    settings: Settings,
+    *notes: str,
+    unique: bool = False,
 ) -> SelectorSolution | None:
     if relaxed.b is None:
         return None
@@ -164,6 +165,6 @@ def _solution(
         gap=float(gap.rounded if excused else gap.plain),
         verified=WITHIN_ROUNDING if excused else DUALITY_GAP,
         solver=relaxed.solver,
-        unique=False,
+        unique=unique and gap.rounded <= settings.target,
         notes=notes,
     )

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from robustslope.solving.selector.basis import Side
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.relaxation import Relaxed
 
@@ -18,13 +17,16 @@ def is_unique(lift: Lift, relaxed: Relaxed) -> bool:
     """
     if relaxed.objective == 0:
         return True
-    program, u = lift.program(relaxed.signs), relaxed.point.u
-    noise = program.dual.noise(u)
-    possible = program.dual.slack(u) <= MARGIN * noise
+    dual, basis = relaxed.point.dual, relaxed.point.basis
+    if dual is None:
+        return False
+    possible = dual.slack <= MARGIN * dual.noise
     possible[2 * lift.p + lift.free :] = False  # the two halves of a free variable are one
     possible[2 * lift.p : 2 * lift.p + lift.free] = True
-    columns = np.flatnonzero(possible)
-    rows = np.flatnonzero(u > 4 * Side.pair(program, relaxed.point.basis)[1].error(noise))
+    rows, columns = np.flatnonzero(dual.x > 4 * dual.x_noise), np.flatnonzero(possible)
     if not 0 < columns.size <= rows.size:
         return False
-    return bool(np.linalg.svd(program.scaled_block(rows, columns), compute_uv=False)[-1] > SINGULAR)
+    if columns.size == basis.columns.size and not lift.free:  # the basis itself
+        return True
+    block = lift.program(relaxed.signs).scaled_block(rows, columns)
+    return bool(np.linalg.svd(block, compute_uv=False)[-1] > SINGULAR)

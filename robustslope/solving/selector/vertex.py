@@ -5,14 +5,17 @@ Here each inequality is judged against its own rounding error, and simplex pivot
 that fail. On ordinary problems there are none to make.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from robustslope.arrays import Floats
-from robustslope.solving.selector.basis import Side, Values
+from robustslope.solving.selector.basis import Side
 from robustslope.solving.selector.linear import (
     LinearProgram,
     Point,
     Subset,
+    Values,
 )
 from robustslope.solving.settings import Settings
 
@@ -24,26 +27,31 @@ GOLDEN = 0.6180339887498949  # its multiples spread evenly, with no random state
 
 def exact_vertex(program: LinearProgram, basis: Subset, settings: Settings) -> Point:
     """The optimal vertex or a ray of infeasibility; failing both, the last point reached."""
-    try:
-        return _repaired(program, basis, settings)
-    except np.linalg.LinAlgError:
-        if basis.rows.size:
-            return exact_vertex(program, Subset(), settings)
-        return Point(np.zeros(program.dual.scale.size), np.zeros(program.primal.scale.size))
+    point = program.origin()
+    with suppress(np.linalg.LinAlgError):  # a singular basis ends the repair
+        for phase in range(PHASES):
+            primal, dual = (side.values() for side in Side.pair(program, basis))
+            if primal.feasible and dual.feasible:
+                return Point(primal.x, dual.x, basis, dual)
+            point = Point(np.maximum(primal.x, 0), np.maximum(dual.x, 0), basis)
+            # Dual pivots repair the primal side; the same pivots on the transpose repair the dual.
+            flip = primal.feasible or (phase % 2 == 1 and not dual.feasible)
+            guide = _perturbed(primal if flip else dual, TIE_BREAK if phase < 2 else 0.5)
+            basis, ray = _pivot_until_feasible(program, basis, flip, guide, settings)
+            if ray is not None and not flip:
+                return Point(None, ray, basis)
+            if settings.expired:
+                break
+    return point
 
 
-def _repaired(program: LinearProgram, basis: Subset, settings: Settings) -> Point:
-    for phase in range(PHASES + 1):
-        primal, dual = (side.values() for side in Side.pair(program, basis))
-        if (primal.feasible and dual.feasible) or phase == PHASES or settings.expired:
-            break
-        # Dual pivots repair the primal side; the same pivots on the transpose repair the dual.
-        flip = primal.feasible or (phase % 2 == 1 and not dual.feasible)
-        guide = _perturbed(primal if flip else dual, TIE_BREAK if phase < 2 else 0.5)
-        basis, ray = _pivot_until_feasible(program, basis, flip, guide, settings)
-        if ray is not None and not flip:
-            return Point(None, ray, basis)
-    return Point(np.maximum(primal.x, 0), np.maximum(dual.x, 0), basis)
+def vertex_if_optimal(program: LinearProgram, basis: Subset) -> Point | None:
+    """The vertex of a basis that needs no pivots, as is common along a path."""
+    with suppress(np.linalg.LinAlgError):
+        sides = Side.pair(program, basis)
+        if (primal := sides[0].values()).feasible and (dual := sides[1].values()).feasible:
+            return Point(primal.x, dual.x, basis, dual)
+    return None
 
 
 def _perturbed(values: Values, strength: float) -> Values:
