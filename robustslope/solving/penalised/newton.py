@@ -18,7 +18,8 @@ from robustslope.solving.penalised.softness import SoftnessSearch
 from robustslope.solving.settings import Settings
 
 FIRST_STRIDE, GROWTH, LAST_STRIDE = 30.0, 6.0, 1e8  # in units of a proximal gradient step
-MOST_STRIDES, EASY_STEPS, MOST_NEWTON_STEPS = 80, 10, 60
+MOST_STRIDES, STEADY_STEPS, MOST_NEWTON_STEPS = 300, 20, 40
+SOFTENING_STRIDE = 500  # shorter strides are too far from the optimum to judge the softness
 PATIENCE = 4  # strides that may fail or stand still
 SMALLEST_RESIDUAL = 1e-8  # relative to y; below it the Newton steps are mostly rounding
 
@@ -26,27 +27,27 @@ SMALLEST_RESIDUAL = 1e-8  # relative to y; below it the Newton steps are mostly 
 def newton_guesses(program: Restricted, start: Point, settings: Settings) -> Iterator[Point]:
     """Points at which the pattern has come to rest, and then the last point reached."""
     point = start._replace(u=(program.y - program.times(start.x)) / start.softness)
-    softness, stride = SoftnessSearch(start.softness, reach=5), FIRST_STRIDE
+    search, stride = SoftnessSearch(start.softness, reach=5), FIRST_STRIDE * start.softness
     pattern, patience = Pattern.of(point.x, program.blocks), PATIENCE
     for _ in range(MOST_STRIDES):
         if settings.expired or patience <= 0:
             break
-        reached, effort = _stride(
-            program, point._replace(softness=softness.value), stride, settings
-        )
+        stride = min(stride, LAST_STRIDE * search.value)
+        reached, effort = _stride(program, point._replace(softness=search.value), stride, settings)
         if effort == MOST_NEWTON_STEPS:
-            patience, stride = patience - 1, stride / GROWTH
+            point, stride = point._replace(u=reached.u), stride / GROWTH
+            patience -= stride < search.value
             continue
         point, previous, pattern = reached, pattern, Pattern.of(reached.x, program.blocks)
-        crowded = len(pattern) > point.u.size and stride < LAST_STRIDE / 1000
+        longest = stride == LAST_STRIDE * search.value
+        crowded = len(pattern) > point.u.size and not longest
         if not crowded and pattern.resembles(previous):
             yield point
-        if point.softness * length(point.u) < SMALLEST_RESIDUAL * program.response_size:
-            break
-        if not crowded:
-            softness.step_towards(_wanted_softness(program, pattern, point))
-        patience -= stride == LAST_STRIDE and softness.value > point.softness / 2
-        stride = min(stride * GROWTH ** max(1 - effort / EASY_STEPS / 2, 0.2), LAST_STRIDE)
+        vanished = search.value * length(point.u) < SMALLEST_RESIDUAL * program.response_size
+        if not crowded and not vanished and stride > SOFTENING_STRIDE * search.value:
+            search.step_towards(_wanted_softness(program, pattern, point))
+        patience -= longest and search.value > point.softness / 2
+        stride *= GROWTH ** (1 - effort / STEADY_STEPS)
     yield point
 
 
@@ -67,25 +68,26 @@ def _stride(
     Also returns the number of Newton steps.
     """
     centre, u, softness = start
-    steps = stride * softness * program.unit_steps
+    steps = stride * program.unit_steps
     argument = centre + steps * program.correlate(u)
-    x = program.prox(argument, steps)
+    x, damping = program.prox(argument, steps), stride / FIRST_STRIDE
     for effort in range(MOST_NEWTON_STEPS):
         error = program.y - program.times(x) - softness * u
         progress = length((x - centre) * np.sqrt(softness / steps))
-        if length(error) <= 0.3 * progress + program.residual_rounding(x) * stride:
+        if length(error) <= 1.5 * progress + program.residual_rounding(argument):
             return Point(x, u, softness), effort
         if settings.expired:
             break
-        pattern = Pattern.of(x, program.blocks)
-        face = Face(program, pattern, ridge=softness * pattern.sizes / steps[pattern.leaders])
-        direction = (error - face.times(face.regress(error))) / softness
+        pattern, damping = Pattern.of(x, program.blocks), max(damping, softness)
+        face = Face(program, pattern, ridge=damping * pattern.sizes / steps[pattern.leaders])
+        direction = (error - face.times(face.regress(error))) / damping
         push = program.correlate(direction)
         step, x = _line_search(
             program, x, argument, steps, push, error @ direction, softness * (direction @ direction)
         )
         u, argument = u + step * direction, argument + step * steps * push
-    return start, MOST_NEWTON_STEPS
+        damping *= 0.2 if step == 1 else 1 if step > 0.3 else 3
+    return Point(x, u, softness), MOST_NEWTON_STEPS
 
 
 def _line_search(

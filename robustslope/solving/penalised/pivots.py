@@ -19,13 +19,13 @@ MOST_SOFTNESS_CHANGES = 60
 
 
 def pivoted_forms(
-    program: Restricted, start: Point, settings: Settings
+    program: Restricted, start: Point, budget: int, settings: Settings
 ) -> Iterator[tuple[ClosedForm, float]]:
     """Faces that are optimal at a softness, as that moves towards the loss's own."""
     x, search = start.x, SoftnessSearch(start.softness, reach=30)
     pattern, changes = Pattern.of(x, program.blocks), 0
     seen: set[int] = set()
-    for _ in range(1000 + 30 * min(program.size, 300)):
+    for _ in range(budget):
         if settings.expired:
             return
         form, softness = ClosedForm(Face(program, pattern), x), search.value

@@ -54,6 +54,7 @@ def polished(form: ClosedForm, guessed_softness: float) -> Iterator[Point]:
     softness = form.softness if form.softness < np.inf else guessed_softness
     values, u = form.values(softness), form.dual(softness)
     target = program.y - softness * u
+    restart = softness or guessed_softness
     if softness == 0 or face.independence < 1000 * WELL_POSED:
         values = values + face.regress(target - face.times(values))
     larger_norms = np.maximum(face.norms, np.append(face.norms, [0, 0])[pattern.floors])
@@ -63,9 +64,9 @@ def polished(form: ClosedForm, guessed_softness: float) -> Iterator[Point]:
         merged = Face(program, Pattern.of(x, program.blocks))
         for _ in range(2):
             x = x + merged.pattern.expand(merged.regress(target - program.times(x)))
-        yield Point(x, u, softness)
+        yield Point(x, u, restart)
     x = pattern.expand(values)
-    yield Point(x, u, softness)
+    yield Point(x, u, restart)
     if softness < guessed_softness / 2:
         # Where the noise is close to rounding, a softer dual point is the more accurate one.
-        yield Point(x, form.dual(guessed_softness), softness)
+        yield Point(x, form.dual(guessed_softness), restart)

@@ -17,34 +17,88 @@ def proximal_steps(
     its relative step fell below `tol` within `budget` steps.
     """
     size, softness = program.first_shift, max(start.softness, floor)
-    steps, curvature = program.unit_steps[:size], 1.0
+    model = _Model(program)
     x = ahead = start.x[:size]
     fitted = fitted_ahead = program.times(x)
     age, converged = 0, False
-    while budget > 0 and not converged and not settings.expired:
+    for _ in range(budget):
+        if converged or settings.expired:
+            break
         residual, _ = _split(program, program.y - fitted_ahead, softness)
-        previous, softness = softness, max(program.loss.softness(length(residual)), floor)
-        descent = program.correlate(residual)[:size] * steps
-        while True:
-            new = program.prox(ahead + descent / curvature, steps * (softness / curvature))
-            move = new - ahead
-            new_fitted = program.times(new)
-            moved, change = float(move @ (move / steps)), new_fitted - fitted_ahead
-            budget -= 1
-            if change @ change <= curvature * moved or moved == 0 or budget <= 0:
-                break
-            curvature = max(1.5 * curvature, float(change @ change) / moved)
-        scale = float(descent @ (descent / steps)) + float(residual @ residual) / residual.size
-        converged = curvature**2 * moved <= tol**2 * scale
-        converged &= abs(softness - previous) <= tol * softness
-        age = 0 if move @ ((new - x) / steps) < 0 else age + 1
+        noise = length(residual)
+        previous, softness = softness, max(program.loss.softness(noise), floor)
+        descent = program.correlate(residual)[:size]
+        new, new_fitted, progress = model.step(ahead, fitted_ahead, descent, softness)
+        converged = progress <= tol**2 * (descent**2 @ model.steps + noise**2 / residual.size)
+        converged = converged and abs(softness - previous) <= tol * softness
+        stride, fitted_stride = new - x, new_fitted - fitted
+        age = 0 if model.product(new - ahead, stride) < 0 else age + 1
         momentum = age / (age + 3)
-        ahead = new + momentum * (new - x)
-        fitted_ahead = new_fitted + momentum * (new_fitted - fitted)
+        ahead, fitted_ahead = new + momentum * stride, new_fitted + momentum * fitted_stride
         x, fitted = new, new_fitted
-        curvature *= 0.95
     residual, shift = _split(program, program.y - fitted, softness)
     return Point(np.concatenate([x, shift]), residual / softness, softness), converged
+
+
+class _Model:
+    """A bound |B d|^2 <= curvature * sum(d^2 / steps) + (factor'd)^2 on the moves d that occur.
+
+    Columns that share a common factor would force short steps on every direction. Keeping that
+    one direction exact lets the others take long ones.
+    """
+
+    def __init__(self, program: Restricted) -> None:
+        self.program, self.factor = program, program.common_factor
+        self.steps = program.unit_steps[: program.first_shift]
+        self.curvature, self._slope, self._net_force = 1.0, 0.0, 0.0
+
+    def product(self, a: Floats, b: Floats) -> float:
+        plain = self.curvature * float(a @ (b / self.steps))
+        return (
+            plain if self.factor is None else plain + float((self.factor @ a) * (self.factor @ b))
+        )
+
+    def step(
+        self, x: Floats, fitted: Floats, descent: Floats, softness: float
+    ) -> tuple[Floats, Floats, float]:
+        """The model's minimiser, its fit, and the squared length of the gradient that it used."""
+        self.curvature *= 0.95
+        for _ in range(50):
+            steps = self.steps / self.curvature
+            new = self._minimiser(x, x + steps * descent, steps, softness)
+            new_fitted = self.program.times(new)
+            move, change = new - x, new_fitted - fitted
+            bound, actual = self.product(move, move), float(change @ change)
+            if actual <= bound or actual <= 1e-28 * (fitted @ fitted) or bound == 0:
+                break
+            self.curvature *= max(1.5, actual / bound)
+        return new, new_fitted, self.curvature * bound
+
+    def _minimiser(self, x: Floats, target: Floats, steps: Floats, softness: float) -> Floats:
+        """With a factor, find by secants the force that equals factor'(minimiser - x)."""
+        if self.factor is None:
+            return self.program.prox(target, softness * steps)
+        push = steps * self.factor
+        steepest = 1 + float(self.factor @ push)
+        aimed = float(self.factor @ (target - x)) / steepest
+        force, low, high = aimed - self._net_force, -np.inf, np.inf
+        slope, last = self._slope or steepest, None
+        for _ in range(30):
+            new = self.program.prox(target - force * push, softness * steps)
+            move = new - x
+            error = force - float(self.factor @ move)
+            if last is not None and force != last[0]:
+                slope = min(max((error - last[1]) / (force - last[0]), 1), steepest)
+            if error**2 <= 0.01 * (move @ (move / steps)):
+                break
+            low, high = (low, force) if error > 0 else (force, high)
+            last, force = (force, error), force - error / slope
+            if force == last[0]:
+                break
+            if not low < force < high:
+                force = (low + high) / 2
+        self._slope, self._net_force = slope, aimed - force
+        return new
 
 
 def _split(program: Restricted, deviation: Floats, softness: float) -> tuple[Floats, Floats]:

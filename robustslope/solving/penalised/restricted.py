@@ -14,6 +14,7 @@ from robustslope.problems.losses import Loss
 from robustslope.solving.penalised.outliers import typical_size
 
 ROUNDING = 4 * EPS  # the relative error granted to a product with the data
+DOMINANT = 4  # times the largest eigenvalue of independent columns
 VANISHING = 3e-3  # a residual, relative to y
 
 
@@ -106,6 +107,21 @@ class Restricted:
             if weights.size >= n and weights[0] > 0:  # the block can interpolate
                 dual_sizes.append(length(weights[:n]) * self.unit_steps[part.start] ** 0.5)
         return VANISHING * self.response_size / min(dual_sizes)
+
+    @cached_property
+    def common_factor(self) -> Floats | None:
+        """X'q for the leading left singular vector q, if it stands far above the rest."""
+        if self.width < 2:
+            return None
+        q = self.y
+        for _ in range(2):
+            q = self.design.times(self.design.correlate(q))
+            q = q / (length(q) or 1.0)
+        factor = self.design.correlate(q)
+        independent = (1 + (self.width / self.y.size) ** 0.5) ** 2
+        if (factor @ factor) * self.unit_steps[0] < DOMINANT * independent:
+            return None
+        return np.append(factor, np.zeros(self.first_shift - self.width))
 
     def times(self, x: Floats) -> Floats:
         """B x. A vector that stops before the shifts is taken to have none."""

@@ -19,6 +19,7 @@ from robustslope.solving.settings import Settings
 
 NO_SOLVER = "none (closed form)"
 GUESS_TOLERANCES = (1e-4, 1e-6, 1e-9)
+FEW_PIVOTS, MANY_PIVOTS = 60, 10_000
 
 
 class Candidate(NamedTuple):
@@ -70,6 +71,8 @@ class Search:
         small, settings, floor = program.compressed, self.settings, program.softness_floor
         for point, self.solver in answers:
             yield _closed_form(program, point.x), max(point.softness, floor)
+        if point.softness < floor and not settings.whole:  # gradient steps would undo this start
+            yield from pivoted_forms(program, point, FEW_PIVOTS, settings)
         for tol in GUESS_TOLERANCES:
             budget = 100 + np.count_nonzero(point.x[: program.width])
             point, converged = proximal_steps(small, point, tol, budget, floor, settings)
@@ -80,7 +83,7 @@ class Search:
         last = point
         for last in newton_guesses(small, point, settings):
             yield self._decided(program, last), last.softness
-        yield from pivoted_forms(program, last, settings)
+        yield from pivoted_forms(program, last, MANY_PIVOTS, settings)
 
     def _decided(self, program: Restricted, guess: Point) -> ClosedForm:
         """The closed form on the part of the guessed face that the conic solver chooses."""

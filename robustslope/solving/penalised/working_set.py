@@ -63,7 +63,7 @@ class WorkingSet:
             best = self._exact_round(search)
             if best.certificate.gap <= settings.target or settings.expired:
                 break
-            if round_ == MOST_ROUNDS - 1 or not self._grow():
+            if round_ == MOST_ROUNDS - 1 or not self._grow(self.columns.size + 10):
                 break
         assert best is not None
         return best, search.solver
@@ -114,7 +114,7 @@ class WorkingSet:
         self.point, self.products = point, self.design.correlate(point.u)
         return self.products
 
-    def _grow(self) -> bool:
+    def _grow(self, smallest: int = 0) -> bool:
         """Take in the columns that the dual pulls hardest, if any outside break its constraint."""
         assert self.products is not None
         if self.is_everything:
@@ -129,9 +129,10 @@ class WorkingSet:
         if np.isin(wanted, self.columns).all():
             return False
         room = max(SMALLEST_SET, min(support.size, 2 * wanted.size + support.size // 4))
-        size = max(support.size + room, self.columns.size + 10)
-        if size > self.design.shape[1] / 3:
-            self._restrict(np.arange(self.design.shape[1]))
+        size = max(support.size + room, smallest)
+        (n, p) = self.design.shape
+        if size > (p / 3 if n > p else 0.7 * p):
+            self._restrict(np.arange(p))
             return True
         pulls[support] = np.inf
         self._restrict(np.sort(np.argpartition(-pulls, size)[:size]))
