@@ -2,6 +2,7 @@
 
 from robustslope import datasets, epigraphs, norms, weights
 from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError
+from robustslope.fitting import fit
 from robustslope.problems.penalised_builders import (
     huber_lasso,
     lasso,
@@ -32,6 +33,7 @@ __all__ = [
     "dantzig",
     "datasets",
     "epigraphs",
+    "fit",
     "huber_lasso",
     "lasso",
     "mu_selector",

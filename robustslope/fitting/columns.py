@@ -1,0 +1,95 @@
+"""Choose the columns, and whether to shrink their coefficients, on the rows that are kept."""
+
+import numpy as np
+
+from robustslope.arrays import Floats, Indices
+from robustslope.fitting.descent import descent
+from robustslope.fitting.flagging import noise_scale
+from robustslope.fitting.stages import Stage, problem_on
+from robustslope.fitting.subsets import Span, Subset, best_subset, largest_model, resolution
+from robustslope.problems.data import Data
+from robustslope.problems.penalised import PenalisedProblem
+from robustslope.solving.solution import Solution
+from robustslope.solving.solve import solve, vanishing_level
+
+SHIFT_CONSTANT = 1.2  # puts Huber's knee at 1.5 standard deviations of Gaussian noise
+DEPTH = 1e-3  # the last level of the path over the first
+FEW_COLUMNS = 100  # up to here, a tall table's columns are all candidates for the refit
+
+# In units of `risk`, in which a useless column costs about 1.
+PATIENCE = 16.0  # the path ends this far above its least risk
+TEMPERATURE = 8.0  # levels this far above the least risk count 1 / e as much
+PREFERENCE = 3.0  # for the sparse refit over the shrunk fit
+
+Penalised = Solution[PenalisedProblem]
+
+
+def fit_columns(data: Data, rows: Indices) -> list[Stage]:
+    """The shrunk fit of least estimated risk, followed by a sparse refit if that is as good.
+
+    A clear signal is estimated best without shrinkage on its own columns, and a weak one with
+    shrinkage on many.
+    """
+    everything = np.arange(data.shape[1])
+    problem = problem_on(data, rows, everything, 1.0, SHIFT_CONSTANT)
+    solutions, risks = _path(problem)
+    # The risks are noisy, so their weighted centre is a better level than their minimiser.
+    weights = np.exp((risks.min() - risks) / TEMPERATURE)
+    centre = round(np.average(np.arange(risks.size), weights=weights))
+    selection = Stage("selection", rows, everything, solutions[centre])
+    subset = _subset(solutions[risks.argmin()])
+    if subset.columns.size == 0:
+        refit = Stage("refit", rows, everything, solutions[0])
+    else:
+        columns = np.sort(subset.columns)
+        refit = Stage(
+            "refit", rows, columns, solve(problem_on(data, rows, columns, 0.0, SHIFT_CONSTANT))
+        )
+    refit_risk = risk(refit.solution) + _optimism(subset, *problem.data.shape)
+    return [selection, refit] if refit_risk <= risks[centre] + PREFERENCE else [selection]
+
+
+def risk(solution: Penalised) -> float:
+    """n log(squared prediction error), by generalised cross-validation for Huber's loss."""
+    data = solution.problem.data
+    n, parameters = data.shape[0], solution.support.size + data.intercept
+    freedom = max(n - np.count_nonzero(solution.shift) - parameters, 1)
+    left_out = solution.shift + solution.residual * (1 + parameters / freedom)
+    return 2 * n * float(np.log(max(noise_scale(left_out), resolution(data.y))))
+
+
+def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats]:
+    """Solutions from the empty model down to a little past the least risk, with their risks."""
+    n, p = problem.data.shape
+    step = 0.85 if 4 * p > n else 0.7
+    top = vanishing_level(problem) * (1 + 1e-6)
+    levels = top * step ** np.arange(np.log(DEPTH) / np.log(step)) if top else np.ones(1)
+    solutions, risks = [], []
+    for solution in descent(problem, levels, "lam"):
+        if solution.support.size > largest_model(problem.data):
+            break
+        solutions.append(solution)
+        risks.append(risk(solution))
+        exact = not np.any(np.abs(solution.residual) > resolution(problem.y))
+        flat = solution.support.size == p and abs(risks[-1] - risks[-2]) < 1
+        if (exact and solution.support.size) or flat or risks[-1] > min(risks) + PATIENCE:
+            break
+    return solutions, np.array(risks)
+
+
+def _subset(solution: Penalised) -> Subset:
+    """The columns that stand out, for the response with the solution's shifts taken off."""
+    data = solution.problem.data
+    n, p = data.shape
+    candidates = np.arange(p) if p <= min(FEW_COLUMNS, n // 4) else solution.support
+    return best_subset(Span.of(data, candidates), data.y - solution.shift, strictness=1.0)
+
+
+def _optimism(subset: Subset, n: int, p: int) -> float:
+    """What `risk` misses because the same rows chose the columns.
+
+    By Stein's formula a hard threshold costs extra degrees of freedom for each t statistic near
+    it. The factor is about three times Stein's, as columns just below the threshold go uncounted.
+    """
+    threshold = np.sqrt(np.log(n) + 2 * np.log(p / max(subset.columns.size, 1)))
+    return float(3 * threshold * np.exp(-((subset.t - threshold) ** 2) / 2).sum())
