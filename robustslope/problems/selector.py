@@ -6,13 +6,14 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from robustslope.arrays import Floats, Mask
+from robustslope.arrays import EPS, Floats, Mask
 from robustslope.errors import require_memory
-from robustslope.inputs import as_choice, as_number, as_vector
+from robustslope.inputs import as_choice, as_floats, as_number, as_vector
 from robustslope.problems.domains import Domain
 from robustslope.problems.problem import Problem
 from robustslope.problems.selector_maps import ResidualMap, Residuals
 
+BACKWARD_ERROR = 16 * EPS  # what counts as rounding, relative to each column of Z and to y
 BYTES_PER_ENTRY = 400  # of Z, through cvxpy and a solver
 
 
@@ -132,22 +133,32 @@ class SelectorProblem(Problem):
         return max(0.0, excess, self.region.violation(coef))
 
     def dual_bound(self, dual: Any) -> float:
-        """A lower bound on the optimum from any vector u, with one entry per row of A.
+        """A lower bound on the optimum from any dual point. Infinity proves infeasibility.
 
-        It is (g'u - eps |u|_1) / (max_j s_j (A'u)_j + c |u|_1), where s_j runs over the signs
-        that the domain allows. Infinity proves the problem infeasible. The domain's other
-        constraints are not used, so the bound is tight only if they do not bind.
+        `dual` is u, with one entry per row of A, and may go on with multipliers m >= 0 of the
+        domain's rows G coef <= h. The bound is
+        (g'u - eps |u|_1 - h'm) / (max_j s_j (A'u - G'm)_j + c |u|_1),
+        where s_j runs over the signs that the domain allows.
         """
-        u = as_vector(dual, "dual", self.map.target.size, "entry of the bounded residual")
-        value, slopes = self.dual_terms(u)
-        return norm_bound(value, slopes, self.region.signs)
+        size, rows = self.map.target.size, self.region.limits.size
+        length = size + rows if as_floats(dual, "dual").size == size + rows else size
+        point = as_vector(dual, "dual", length, "entry of the bounded residual")
+        return norm_bound(*self.dual_terms(point[:size], point[size:]), self.region.signs)
 
-    def dual_terms(self, u: Floats) -> tuple[float, Floats]:
+    def dual_terms(self, u: Floats, multipliers: Floats) -> tuple[float, Floats]:
         """(value, slopes): each feasible b has value <= slopes[0] @ b+ + slopes[1] @ b-."""
         # A free intercept asks for sum(u) = 0; centring u adds at most |sum(u)| to its norm.
         norm = float(np.abs(u).sum() + self.has_free_intercept * abs(u.sum()))
         products = self.map.transposed(u)
         value = float(self.map.target @ u) - self.eps * norm
+        if multipliers.any():
+            rows, p = self.region.rows, products.size
+            push, sizes = multipliers @ rows, multipliers @ abs(rows)
+            products -= push[:p] / self.data.scale
+            value -= float(self.region.limits @ multipliers)
+            # The domain's own variables are free, so their terms must cancel.
+            if multipliers.min() < 0 or (np.abs(push[p:]) > BACKWARD_ERROR * sizes[p:]).any():
+                value = -np.inf
         return value, np.array([products, -products]) + self.growth * norm
 
     def bounded_residual(self, b: Floats) -> Floats:
@@ -162,7 +173,7 @@ class SelectorProblem(Problem):
         if not data.intercept:
             return 0.0, residual
         rest = _midrange(residual) if self.is_pure else 0.0
-        level = float((data.y - self.map.response)[0])
+        level = np.median(data.y - self.map.response)  # the mean that was taken off
         return float(level + rest - data.mean @ coef), residual - rest
 
     def _checked(self, coef: Any) -> Floats:

@@ -112,7 +112,7 @@ def _selector(
     if name == "pure_mu_selector":
         residual_map = Residuals(data.design, response)
     else:
-        diagonal = np.zeros(p) if compensation is None else compensation * data.design.factor**2
+        diagonal = np.zeros(p) if compensation is None else compensation / data.scale**2
         residual_map = Correlations(data.design, response, diagonal)
     return SelectorProblem(
         name=name,

@@ -35,7 +35,7 @@ class Side:
     def pair(cls, program: LinearProgram, basis: Subset) -> tuple["Side", "Side"]:
         """The primal and the dual side."""
         block = program.scaled_block(*basis)
-        inverse = np.linalg.inv(block)
+        inverse = np.linalg.inv(block).astype(float, copy=False)
         if not np.abs(inverse).max(initial=0) < 1e100:
             raise np.linalg.LinAlgError
         return (

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,15 @@ from robustslope.solving.settings import Settings
 GUESS_EVERY = 16  # nodes; guessing all signs at once finds points to return at a time limit
 
 Relax = Callable[[Mask, Point | None], Relaxed]
+
+
+class Branch(NamedTuple):
+    """An open branch. Near ties in the bound go to the newest, which dives to a feasible point."""
+
+    rank: tuple[float, int]
+    bound: Figure
+    signs: Mask
+    column: int
 
 
 @dataclass(frozen=True)
@@ -36,48 +45,46 @@ def is_slack(lift: Lift, relaxed: Relaxed, settings: Settings) -> bool:
 
 def branch(lift: Lift, root: Relaxed, relax: Relax, settings: Settings) -> Search:
     """Split on b_j >= 0 or b_j <= 0 until no branch can beat the best point, or time is up."""
-    problem = lift.problem
-    reach = problem.region.radius * problem.data.scale.max() * (1 + 1e-9)
+    reach = lift.problem.region.radius * lift.problem.data.scale.max() * (1 + 1e-9)
     best: Relaxed | None = None
-    closed = Figure(np.inf, np.inf)
-    order = count()
-    # An open branch keeps only its signs, its bound and where to split, to stay small.
-    branches: list[tuple[float, int, float, Mask, int]] = []
+    branches: list[Branch] = []
+    closed = [Figure(np.inf, np.inf)]
+    nodes, last = 0, root
 
     def offer(node: Relaxed) -> None:
         nonlocal best
         if _is_feasible(node, settings) and (best is None or node.objective < best.objective):
             best = node
 
-    def place(node: Relaxed, plain: float, rounded: float) -> None:
-        nonlocal closed
+    def place(node: Relaxed, inherited: Figure) -> None:
+        nonlocal nodes, last
+        nodes, last = nodes + 1, last if node.b is None else node
         offer(node)
-        plain, rounded = max(plain, node.bound.plain), max(rounded, node.bound.rounded)
-        if plain > reach:  # no point of the domain is that far out
+        bound = Figure(*map(max, inherited, node.bound))
+        if bound.plain > reach:  # no point of the domain is that far out
             return
         if node.point.x is not None and is_slack(lift, node, settings):
+            rank = (float(f"{bound.rounded:.10e}"), -nodes)
             column = int(lift.overlap(node.point.x).argmax())
-            heapq.heappush(branches, (rounded, -next(order), plain, node.signs, column))
+            heapq.heappush(branches, Branch(rank, bound, node.signs, column))
         else:
-            closed = Figure(min(closed.plain, plain), min(closed.rounded, rounded))
+            closed.append(bound)
 
-    place(root, 0.0, 0.0)
-    nodes, last = 1, root
+    place(root, root.bound)
     while branches and not settings.expired:
-        if best is not None and branches[0][0] >= best.objective * (1 - settings.target / 2):
-            break
+        _, bound, signs, column = heapq.heappop(branches)
+        if best is not None and bound.rounded >= best.objective * (1 - settings.target / 2):
+            closed.append(bound)
+            continue
         if nodes % GUESS_EVERY == 1 and last.b is not None:
             positive = np.where(last.b == 0, last.signs[0], last.b > 0)
             offer(relax(np.array([positive, ~positive]) & root.signs, last.point))
-        rounded, _, plain, signs, column = heapq.heappop(branches)
         for sign in (1, 0):
             narrower = signs.copy()
             narrower[sign, column] = False
-            node = relax(narrower, last.point)
-            place(node, plain, rounded)
-            nodes, last = nodes + 1, last if node.b is None else node
-    plain = min([closed.plain, *(each[2] for each in branches)])
-    return Search(best, Figure(plain, min([closed.rounded, *(b[0] for b in branches)])), nodes)
+            place(relax(narrower, last.point), bound)
+    bounds = closed + [each.bound for each in branches]
+    return Search(best, Figure(*map(min, zip(*bounds, strict=True))), nodes)
 
 
 def _is_feasible(relaxed: Relaxed, settings: Settings) -> bool:

@@ -1,18 +1,16 @@
 """Check a point and a dual point against the data, in plain NumPy. No solver is trusted."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from robustslope.arrays import EPS, Floats, Mask
-from robustslope.problems.selector import SelectorProblem, norm_bound
+from robustslope.arrays import Floats, Mask
+from robustslope.problems.selector import BACKWARD_ERROR, SelectorProblem, norm_bound
 
-BACKWARD_ERROR = 16 * EPS  # relative to each column of Z, and to y
 MOST_EXCUSED = 1e-3  # rounding that could move the optimum by more than this excuses nothing
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(NamedTuple):
     """A number as computed, and as it is for the kindest data within rounding error."""
 
     plain: float
@@ -57,26 +55,19 @@ def lower_bound(
         b: The point whose optimality is claimed, or None if `u` is offered as a ray.
     """
     region, (rows, columns, target) = problem.region, problem.map.sizes
-    value, slopes = problem.dual_terms(u)
+    value, slopes = problem.dual_terms(u, multipliers)
     norm, p = np.abs(u).sum(), columns.size
     value_size = target @ np.abs(u) + problem.eps * norm
     slope_sizes = columns * (rows @ np.abs(u)) + problem.growth * norm
-    exact = True
     if multipliers.any():
-        push, sizes = multipliers @ region.rows, multipliers @ abs(region.rows)
-        if multipliers.min() < 0 or (np.abs(push[p:]) > BACKWARD_ERROR * sizes[p:]).any():
-            return Figure(0.0, 0.0)  # the domain's own variables are free, so must cancel
-        exact = not push[p:].any()
-        value -= region.limits @ multipliers
         value_size += np.abs(region.limits) @ multipliers
-        slopes -= np.outer([1, -1], push[:p] / problem.data.scale)
-        slope_sizes += sizes[:p] / problem.data.scale
+        slope_sizes += (multipliers @ abs(region.rows))[:p] / problem.data.scale
     value_error, slope_errors = BACKWARD_ERROR * value_size, BACKWARD_ERROR * slope_sizes
     if b is None:
         # Infeasibility must not rest on the rounding error of the value.
         bound = norm_bound(value - value_error, slopes - slope_errors, signs)
         return Figure(bound, bound) if bound == np.inf else Figure(0.0, 0.0)
-    plain = norm_bound(value, slopes, signs) if exact else 0.0
+    plain = norm_bound(value, slopes, signs)
     rounded = norm_bound(value + value_error, slopes - slope_errors, signs)
     if slope_errors @ np.abs(b) > MOST_EXCUSED * np.abs(b).sum():
         rounded = plain

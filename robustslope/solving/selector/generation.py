@@ -8,7 +8,7 @@ from robustslope.solving.selector.linear import LinearProgram, Point, Subset, sc
 from robustslope.solving.selector.restricted import RestrictedSolver
 
 FEWEST_ADDED = 10
-ADDED = 0.5  # rows and columns per round, relative to the size of the basis
+ADDED = 0.4  # rows and columns per round, relative to the size of the basis
 KEPT = 0.5  # the same for those outside the basis that stay
 PRUNING_ROUNDS = 40  # after these nothing leaves the working set, so the loop must end
 VIOLATION = 1e-8  # what is smaller, in scaled units, is left to the polish

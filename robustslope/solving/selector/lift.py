@@ -24,7 +24,8 @@ class Lift:
     def __init__(self, problem: SelectorProblem, smallest_residual: bool = False) -> None:
         self.problem, self.map = problem, problem.map
         self.m, self.p = problem.map.target.size, problem.data.shape[1]
-        self.growth, self.eps = (0, 0) if smallest_residual else (problem.growth, problem.eps)
+        self.growth = 0.0 if smallest_residual else problem.growth
+        self.eps = 0.0 if smallest_residual else problem.eps
         self.own = problem.region.rows.shape[1] - self.p
         self.free = self.own + problem.has_free_intercept
         self.shape = (

@@ -11,7 +11,7 @@ from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.selector import certificate
 from robustslope.solving.selector.branching import Relax, branch, is_slack
 from robustslope.solving.selector.certificate import Figure
-from robustslope.solving.selector.curved import OVER_HALF_SPACE, CurvedRelaxation
+from robustslope.solving.selector.curved import DOMAIN_TOLERANCE, OVER_HALF_SPACE, CurvedRelaxation
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import Point
 from robustslope.solving.selector.relaxation import LinearRelaxation, Relaxed
@@ -41,13 +41,12 @@ class SelectorRoute:
         """
         lift, region = Lift(problem), problem.region
         # A curved domain is first widened to its linear part, which often holds the answer.
-        linear = LinearRelaxation(
-            lift, replace(settings, whole=False) if region.curved else settings
-        )
+        first = replace(settings, whole=False) if region.curved else settings
+        linear = LinearRelaxation(lift, first)
         root = linear.solve(region.signs, self._last)
         self._last = root.point
         if root.bound.rounded == np.inf:
-            return _infeasible(problem, "A dual ray, checked against the data, proves it.")
+            _raise_infeasible(problem, "A dual ray, checked against the data, proves it.")
         if region.curved and (settings.whole or not _is_inside(lift, root, settings)):
             return _on_curved_domain(problem, settings)
         if is_slack(lift, root, settings):
@@ -64,7 +63,7 @@ class SelectorRoute:
         At zero the bound is eps whatever delta is, so no delta makes a solution vanish.
         """
         zero = np.zeros(problem.data.shape[1])
-        if problem.region.violation(zero) > 1e-9 * (problem.region.name == "custom"):
+        if problem.region.violation(zero) > DOMAIN_TOLERANCE:
             return np.inf
         largest = float(np.abs(problem.bounded_residual(zero)).max())
         if over == "eps":
@@ -92,7 +91,7 @@ def _on_curved_domain(problem: SelectorProblem, settings: Settings) -> SelectorS
     curved = CurvedRelaxation(problem, settings)
     lift, root = curved.lift, curved.solve(problem.region.signs, None)
     if root.bound.rounded == np.inf:
-        return _infeasible(problem, f"{root.solver} says so; {NO_PROOF}")
+        _raise_infeasible(problem, f"{root.solver} says so; {NO_PROOF}")
     if is_slack(lift, root, settings):
         solution = _branched(lift, root, settings, lambda s: CurvedRelaxation(problem, s).solve)
     else:
@@ -109,14 +108,13 @@ def _branched(
     search = branch(lift, root, relaxation(limited), limited)
     if search.best is None and search.bound.rounded == np.inf:
         proof = NO_PROOF if lift.problem.region.curved else "each branch was checked."
-        return _infeasible(
-            lift.problem, f"Its lift is feasible, but no choice of signs is; {proof}"
-        )
+        _raise_infeasible(lift.problem, f"Its lift is feasible, but no choice of signs is; {proof}")
     note = (
         f"The lifted program was slack, so {search.nodes:,} branches of signs were solved. The "
         "gap is to the lowest of their bounds, and `dual` belongs to the best branch."
     )
-    solution = search.best and _solution(lift, search.best, search.bound, settings, note)
+    best = search.best
+    solution = None if best is None else _solution(lift, best, search.bound, settings, note)
     if limited.expired and not settings.expired and not (solution and solution.gap <= settings.tol):
         raise TimeLimitError(
             f"{lift.problem.name} is not convex here, and branching on signs stopped at its "
@@ -127,7 +125,7 @@ def _branched(
     return solution
 
 
-def _infeasible(problem: SelectorProblem, proof: str) -> None:
+def _raise_infeasible(problem: SelectorProblem, proof: str) -> None:
     """Raise, unless least squares is feasible: then the proof rests on rounding error."""
     if problem.is_pure or problem.compensation is not None or problem.region.name != "reals":
         cures = " or ".join(sorted(problem.level_names))
@@ -150,8 +148,9 @@ def _solution(
     problem = lift.problem
     gap = certificate.gap(relaxed.objective, bound, relaxed.violation)
     excused = gap.rounded <= settings.target < gap.plain or gap.rounded <= settings.tol < gap.plain
-    if excused:
-        notes += (f"Without the allowance for rounding error, the gap is {gap.plain:.1e}.",)
+    if excused and relaxed.objective:
+        plain = abs(1 - bound.plain / relaxed.objective)
+        notes += (f"Without the allowance for rounding error, the duality gap is {plain:.1e}.",)
     coef = relaxed.b / problem.data.scale + 0.0
     intercept, residual = problem.intercept_and_residual(coef)
     return Solution(
@@ -161,7 +160,7 @@ def _solution(
         shift=np.zeros(residual.size),
         residual=residual,
         objective=relaxed.objective,
-        dual=lift.multipliers(relaxed.point.u)[0],
+        dual=np.concatenate(lift.multipliers(relaxed.point.u)),
         gap=float(gap.rounded if excused else gap.plain),
         verified=WITHIN_ROUNDING if excused else DUALITY_GAP,
         solver=relaxed.solver,
