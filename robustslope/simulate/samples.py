@@ -62,7 +62,7 @@ class Sample(Summarised):
 
     @property
     def _covariances(self) -> Floats:
-        return self.correlation ** np.arange(self.coef.size)
+        return np.power(self.correlation, np.arange(self.coef.size, dtype=float))
 
     def summary(self) -> Summary:
         n, p = self.X.shape
