@@ -22,6 +22,7 @@ from robustslope.solving.path import path
 from robustslope.solving.selector.thresholded import thresholded
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve, vanishing_level
+from robustslope.validation import check, load, save
 
 __all__ = [
     "InfeasibleError",
@@ -29,6 +30,7 @@ __all__ = [
     "SelectorProblem",
     "Solution",
     "TimeLimitError",
+    "check",
     "compensated_selector",
     "dantzig",
     "datasets",
@@ -36,11 +38,13 @@ __all__ = [
     "fit",
     "huber_lasso",
     "lasso",
+    "load",
     "mu_selector",
     "norms",
     "path",
     "pure_mu_selector",
     "robust_sqrt_slope",
+    "save",
     "slope",
     "solve",
     "sqrt_lasso",

@@ -1,0 +1,67 @@
+"""The builders by name, and ways to restate a problem."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from robustslope.errors import InfeasibleError
+from robustslope.problems import penalised_builders as penalised
+from robustslope.problems import selector_builders as selectors
+from robustslope.problems.problem import Problem
+from robustslope.solving.solution import P, Solution
+from robustslope.solving.solve import solve
+
+
+class Builder(NamedTuple):
+    """A builder, with the arguments that its problems keep as attributes of the same name."""
+
+    build: Callable[..., Problem]
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+
+BUILDERS = {
+    builder.build.__name__: builder
+    for builder in (
+        Builder(penalised.lasso, ("lam",)),
+        Builder(penalised.slope, ("lam",)),
+        Builder(penalised.sqrt_lasso, (), ("lam",)),
+        Builder(penalised.sqrt_slope, (), ("lam",)),
+        Builder(penalised.huber_lasso, ("lam", "mu")),
+        Builder(penalised.robust_sqrt_slope, (), ("lam", "mu")),
+        Builder(selectors.dantzig, ("eps",), ("domain",)),
+        Builder(selectors.mu_selector, ("delta", "eps"), ("domain",)),
+        Builder(selectors.pure_mu_selector, ("delta",), ("domain",)),
+        Builder(selectors.compensated_selector, ("delta", "eps", "compensation"), ("domain",)),
+    )
+}
+
+
+def rebuilt(problem: Problem, **changes: Any) -> Problem:
+    """The problem with some of its builder's arguments changed. The matrix is called X."""
+    builder, data = BUILDERS[problem.name], problem.data
+    arguments = {name: getattr(problem, name) for name in builder.arguments}
+    arguments |= {"intercept": data.intercept, "standardize": data.standardize} | changes
+    return builder.build(arguments.pop("X", data.X), data.y, **arguments)
+
+
+def delta_for_growth(growth: float) -> float:
+    """The delta of `mu_selector` whose (1 + delta) delta is `growth`."""
+    return 2 * growth / (1 + (1 + 4 * growth) ** 0.5)
+
+
+def with_names(problem: P, names: tuple[Any, ...] | None) -> P:
+    """The problem with names for its columns."""
+    return replace(problem, data=replace(problem.data, names=names))
+
+
+def solution_if_feasible(problem: P, time_limit: float | None = None) -> Solution[P] | None:
+    """The certified solution, or None where the problem is proved infeasible."""
+    try:
+        return solve(problem, time_limit=time_limit)
+    except InfeasibleError:
+        return None

@@ -1,0 +1,85 @@
+"""The catalogue of named reference cases."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+from robustslope import datasets
+from robustslope.inputs import as_choice
+from robustslope.problems.penalised_builders import robust_sqrt_slope
+from robustslope.solving.solution import Solution
+from robustslope.validation.builders import BUILDERS, solution_if_feasible, with_names
+from robustslope.validation.recipes import RECIPES
+
+REAL_DATA = "stackloss"
+
+
+@dataclass(frozen=True, repr=False)
+class Case:
+    """A small problem that is built to expose one kind of fault. It prints as its name.
+
+    Attributes:
+        builder: The name of the problem's builder.
+        kind: Which difficulty the problem has.
+    """
+
+    builder: str
+    kind: str
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def name(self) -> str:
+        """The builder and the kind, as in "slope-tied"."""
+        return REAL_DATA if self.kind == REAL_DATA else f"{self.builder}-{self.kind}"
+
+    @property
+    def purpose(self) -> str:
+        """The faults that the case is meant to catch."""
+        if self.kind == REAL_DATA:
+            return "Faults that need real data: Brownlee's (1965), with the default weights."
+        return RECIPES[self.kind].purpose
+
+    @cached_property
+    def problem(self) -> Any:
+        """What the builder returns."""
+        if self.kind == REAL_DATA:
+            problem = robust_sqrt_slope(*datasets.stackloss(), intercept=True)
+            return with_names(problem, datasets.STACKLOSS_COLUMNS)
+        arguments = RECIPES[self.kind].arguments(self.builder)
+        return BUILDERS[self.builder].build(arguments.pop("X"), **arguments)
+
+    @cached_property
+    def solution(self) -> Solution[Any] | None:
+        """The certified solution, or None if the problem is infeasible."""
+        return solution_if_feasible(self.problem)
+
+
+def catalogue(*builders: str, kind: str | None = None) -> list[Case]:
+    """The reference cases, or those of some builders or of one kind.
+
+    Args:
+        builders: Names such as "slope".
+        kind: A name such as "correlated".
+    """
+    wanted = [as_choice(builder, "builder", BUILDERS) for builder in builders] or BUILDERS
+    cases = [Case(b, k) for b in BUILDERS for k, recipe in RECIPES.items() if b in recipe.builders]
+    cases = [
+        each for each in [*cases, Case("robust_sqrt_slope", REAL_DATA)] if each.builder in wanted
+    ]
+    if kind is None:
+        return cases
+    as_choice(kind, "kind", dict.fromkeys(each.kind for each in cases))
+    return [each for each in cases if each.kind == kind]
+
+
+def case(name: str) -> Case:
+    """The case of this name."""
+    cases = {each.name: each for each in catalogue()}
+    if name not in cases:
+        close = get_close_matches(str(name), cases, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else "`robustslope cases` lists them."
+        raise ValueError(f"The catalogue has no case {name!r}; {hint}")
+    return cases[name]

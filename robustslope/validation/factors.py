@@ -1,0 +1,42 @@
+"""The factors by which conventions differ."""
+
+from math import sqrt
+
+
+def recognisable_factors(n: int) -> dict[str, float]:
+    """Factors by name, with their reciprocals. Of equal ones, the more usual comes first."""
+    factors = {
+        "2": 2.0,
+        "n": float(n),
+        "sqrt(2)": sqrt(2),
+        "sqrt(n)": sqrt(n),
+        "sqrt(2n)": sqrt(2 * n),
+        "2n": 2.0 * n,
+        "n/2": n / 2,
+        "sqrt(n/2)": sqrt(n / 2),
+        "2 sqrt(n)": 2 * sqrt(n),
+        "2 sqrt(2)": 2 * sqrt(2),
+        "4": 4.0,
+        "n^2": float(n) ** 2,
+    }
+    named = {}
+    for name, value in factors.items():
+        compound = name[0] in "2n" and len(name) > 1 and "^" not in name
+        inverse = "2/n" if name == "n/2" else f"1/({name})" if compound else f"1/{name}"
+        named |= {name: value, inverse: 1 / value}
+    if n > 1:
+        for name, value in (("n/(n-1)", n / (n - 1)), ("(n-1)/n", (n - 1) / n)):
+            named |= {name: value, f"sqrt({name})": sqrt(value)}
+    return {name: value for name, value in named.items() if value != 1}
+
+
+def nearest_factors(scale: float, n: int, within: float) -> list[float]:
+    """The two recognisable factors closest to `scale`, if their ratio to it is `within` of 1."""
+    values = set(recognisable_factors(n).values())
+    close = [value for value in values if abs(scale / value - 1) <= within]
+    return sorted(close, key=lambda value: abs(scale / value - 1))[:2]
+
+
+def factor_name(scale: float, n: int) -> str | None:
+    """The name of `scale`, if it is one of the recognisable factors."""
+    return next((name for name, value in recognisable_factors(n).items() if value == scale), None)

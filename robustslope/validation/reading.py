@@ -1,0 +1,166 @@
+"""Read problems, solutions and answers from JSON. Nothing in a file is taken on trust."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robustslope.arrays import Floats
+from robustslope.inputs import as_choice, as_matrix, as_number, as_vector
+from robustslope.problems.problem import Problem
+from robustslope.problems.selector import SelectorProblem
+from robustslope.solving.solution import Solution
+from robustslope.validation.builders import BUILDERS, with_names
+from robustslope.validation.fields import Fields, parse
+from robustslope.validation.polyhedron import Polyhedron
+from robustslope.validation.writing import FORMAT, VERSION
+
+FLAGS = ("intercept", "standardize")
+SOLUTION_FIELDS = (
+    *("coef", "intercept", "shift", "infeasible"),
+    *("objective", "dual", "gap", "unique", "solver"),
+)
+UNCHECKED = "as the file states it, not rechecked"
+UNCHECKED_NOTE = (
+    "This was read from a file. To certify it, pass its problem and coef to robustslope.check, or "
+    "pass it to robustslope.validation.prove."
+)
+
+
+def load(path: str | os.PathLike[str]) -> Problem | Solution[Any]:
+    """Read a JSON file: a `Solution` if it holds one, and otherwise its problem.
+
+    A loaded solution is never marked `certified` or `unique`, whatever the file says.
+
+    Raises:
+        ValueError: The file is malformed. The message names the field.
+    """
+    with _naming(path):
+        document = _document(parse(Path(path).read_bytes()))
+        problem = _problem(document.object("problem"))
+        if "solution" not in document or _says_infeasible(document.object("solution")):
+            return problem
+        return _solution(problem, document.object("solution"))
+
+
+def load_problem(path: str | os.PathLike[str]) -> Problem:
+    """The problem of a JSON file. Any solution in it is not read."""
+    with _naming(path):
+        return _problem(_document(parse(Path(path).read_bytes())).object("problem"))
+
+
+def load_answer(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The arguments to `check` from a list of coefficients, an answer or a saved solution."""
+    with _naming(path):
+        content = parse(Path(path).read_bytes())
+        answer = Fields(content if isinstance(content, dict) else {"coef": content})
+        if "problem" in answer:
+            answer = _document(content).object("solution")
+        if _says_infeasible(answer):
+            return {"coef": None}
+        return {
+            "coef": answer.vector("coef"),
+            "intercept": answer.number("intercept") if "intercept" in answer else None,
+            "shift": answer.vector("shift") if "shift" in answer else None,
+        }
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _document(content: Any) -> Fields:
+    if not isinstance(content, dict):
+        raise ValueError(
+            "A case must be a JSON object with the fields format, version and problem."
+        )
+    document = Fields(content)
+    as_choice(document.text("format"), "format", [FORMAT])
+    if (version := document.number("version")) != VERSION:
+        raise ValueError(f"version is {version:g}, but this robustslope reads version {VERSION}.")
+    document.allow_only(["format", "version", "name", "purpose", "problem", "solution"])
+    return document
+
+
+def _problem(fields: Fields) -> Problem:
+    builder = BUILDERS[as_choice(fields.text("builder"), fields.name("builder"), BUILDERS)]
+    fields.allow_only(["builder", "X", "y", *builder.arguments, *FLAGS, "names"])
+    y = fields.vector("y")
+    X = fields.matrix("X", y.size, fields.name("y"))
+    arguments: dict[str, Any] = {name: fields.flag(name) for name in FLAGS if name in fields}
+    for name in [*builder.required, *(name for name in builder.optional if name in fields)]:
+        if name == "domain":
+            arguments[name] = _domain(fields, X.shape[1])
+        else:
+            values = fields.vector(name)
+            arguments[name] = values[0] if values.size == 1 else values
+    try:
+        problem = builder.build(X, y, **arguments)
+    except ValueError as error:
+        message = re.sub(r"\bZ\b", "X", str(error))  # files call every matrix X
+        raise ValueError(f"In {fields.path}: {message}") from error
+    names = fields.labels("names") if "names" in fields else None
+    if names is not None and len(names) != X.shape[1]:
+        raise ValueError(f"{fields.name('names')} has {len(names)} entries, not {X.shape[1]}.")
+    return with_names(problem, names)
+
+
+def _domain(problem: Fields, p: int) -> str | Polyhedron:
+    if not isinstance(problem.raw("domain"), dict):
+        return problem.text("domain")
+    fields = problem.object("domain")
+    fields.allow_only(["G", "h"])
+    h = fields.vector("h")
+    G = as_matrix(fields.matrix("G", h.size, fields.name("h")), fields.name("G"))
+    if G.shape[1] != p:
+        raise ValueError(f"{fields.name('G')} has {G.shape[1]} columns, but X has {p}.")
+    return Polyhedron(G, as_vector(h, fields.name("h"), h.size, "row of G"))
+
+
+def _says_infeasible(solution: Fields) -> bool:
+    solution.allow_only(SOLUTION_FIELDS)
+    infeasible = "infeasible" in solution and solution.flag("infeasible")
+    if infeasible and "coef" in solution:
+        raise ValueError(f"{solution.name('infeasible')} is true, but coef is given; keep one.")
+    return infeasible
+
+
+def _solution(problem: Any, fields: Fields) -> Solution[Any]:
+    def vector(key: str, size: int, per: str) -> Floats:
+        values = fields.vector(key) if key in fields or key == "coef" else np.zeros(size)
+        return as_vector(values, fields.name(key), size, per)
+
+    def number(key: str) -> float:
+        return as_number(fields.number(key), fields.name(key))
+
+    n, p = problem.data.shape
+    coef, shift = vector("coef", p, "column of X"), vector("shift", n, "row of X")
+    intercept = float(vector("intercept", 1, "solution")[0])
+    if intercept and not problem.data.intercept:
+        raise ValueError(f"{fields.name('intercept')} is not 0, but the problem has no intercept.")
+    if shift.any() and getattr(problem, "mu", None) is None:
+        raise ValueError(f"{fields.name('shift')} is not 0, but {problem.name} has no shifts.")
+    rows = problem.map.target.size if isinstance(problem, SelectorProblem) else n
+    return Solution(
+        problem=problem,
+        coef=coef,
+        intercept=intercept,
+        shift=shift,
+        residual=problem.y - shift - intercept - problem.X @ coef,
+        objective=number("objective"),
+        dual=vector("dual", rows, "entry of the residual"),
+        gap=number("gap") if "gap" in fields else np.inf,
+        verified=UNCHECKED,
+        solver=fields.text("solver") if "solver" in fields else "unknown",
+        unique=False,
+        certified=False,
+        notes=(UNCHECKED_NOTE,),
+    )
