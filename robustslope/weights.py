@@ -6,12 +6,12 @@ from scipy.special import ndtri
 from robustslope.arrays import Floats
 from robustslope.inputs import as_count, as_number, as_probability
 
-SHIFT_ENERGY = 0.8  # the default sum of mu_i^2; at 1/2 or less every row would be shifted
+SHIFT_ENERGY = 0.7  # the default sum of mu_i^2; at 1/2 or less every row would be shifted
 
 
 def default_constant(p: int) -> float:
     """The default C of `coefficient_weights`. More columns need more to keep noise out."""
-    return min(0.45 + 0.04 * float(np.log(as_count(p, "p"))), 1.0)
+    return min(0.47 + 0.04 * float(np.log(as_count(p, "p"))), 1.0)
 
 
 def coefficient_weights(n: int, p: int, constant: float | None = None) -> Floats:

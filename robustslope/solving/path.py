@@ -86,6 +86,7 @@ def path(
     Args:
         problem: What a builder returned. It gives the other parameters, and the shape of `lam`.
         levels: The levels, or how many to space geometrically down from `vanishing_level`.
+            No `delta` makes a selector vanish, so that starts at the size of the entries of Z.
         over: "lam" (its largest weight) for the penalised family; "eps" or "delta" for selectors.
         ratio: The last of the spaced levels over the first.
         solver: As for `solve`.
@@ -100,7 +101,7 @@ def path(
     over = level_name(problem, over)
     if (given := as_floats(levels, "levels")).ndim == 0:
         count, ratio = as_count(levels, "levels, as a count,"), as_probability(ratio, "ratio")
-        given = route.vanishing_level(problem, over, settings) * np.geomspace(1, ratio, count)
+        given = route.starting_level(problem, over, settings) * np.geomspace(1, ratio, count)
     if given.size == 0 or (given < 0).any():
         raise ValueError("levels is empty or has a negative entry; pass non-negative numbers.")
     values = as_vector(given, "levels", given.size, "level")

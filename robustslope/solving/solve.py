@@ -6,8 +6,11 @@ from typing import Any, Protocol
 
 from robustslope.errors import NotCertifiedError, TimeLimitError
 from robustslope.inputs import as_choice, as_flag, as_number
+from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
 from robustslope.solving.dispatcher import solver_name
+from robustslope.solving.penalised.route import PenalisedRoute
+from robustslope.solving.selector.route import SelectorRoute
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import P, Solution
 
@@ -20,6 +23,9 @@ class Route(Protocol):
 
     def vanishing_level(self, problem: Any, over: str, settings: Settings) -> float:
         """The smallest level of `over` at which the coefficients are all zero."""
+
+    def starting_level(self, problem: Any, over: str, settings: Settings) -> float:
+        """Where a path starts by default. Unlike the vanishing level, it is always finite."""
 
 
 def solve(
@@ -79,13 +85,7 @@ def route_for(problem: Problem) -> Route:
             "robustslope.lasso returns. A cvxpy program has its own solve method."
         )
     problem.data.require_unchanged()
-    if problem.level_names == ("lam",):
-        from robustslope.solving.penalised.route import PenalisedRoute
-
-        return PenalisedRoute()
-    from robustslope.solving.selector.route import SelectorRoute
-
-    return SelectorRoute()
+    return PenalisedRoute() if isinstance(problem, PenalisedProblem) else SelectorRoute()
 
 
 def certified_solution(route: Route, problem: P, settings: Settings) -> Solution[P]:

@@ -66,6 +66,8 @@ class PenalisedRoute:
         _, products = self._with_outliers_pulled_in(problem, y, solve)
         return dual_sorted_l1(products, problem.at_level(1.0).lam)
 
+    starting_level = vanishing_level
+
     def _with_outliers_pulled_in(
         self, problem: PenalisedProblem, y: Floats, solve: Callable[[WorkingSet], T]
     ) -> tuple[WorkingSet, T]:
