@@ -1,5 +1,6 @@
 """Selectors against closed forms and against a dense program written for SciPy."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import cvxpy as cp
@@ -208,6 +209,17 @@ def test_infeasible(domain, solver):
     Z, y = draw(30, 5)
     with pytest.raises(rs.InfeasibleError, match="ray"):
         rs.solve(rs.dantzig(Z, -y, 0.05, domain), solver)
+
+
+def test_a_compensation_that_cancels_the_design_is_infeasible():
+    with pytest.raises(rs.InfeasibleError):
+        rs.solve(rs.compensated_selector([1, -1], [3, -3], 0, 1, compensation=1))
+
+
+@pytest.mark.parametrize("domain", ["reals", "nonnegative", "simplex"])
+def test_solutions_can_be_sent_to_other_processes(domain):
+    solution = rs.solve(rs.mu_selector(*draw(), 2, 0.1, domain))
+    assert_array_equal(rs.solve(pickle.loads(pickle.dumps(solution)).problem).coef, solution.coef)
 
 
 def under_a_common_ceiling(coef):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -68,15 +69,19 @@ def as_domain(domain: Any, p: int) -> Domain:
     signs[1] = domain == "reals"
     if domain == "simplex":
         rows, limits = sparse.csr_array(np.outer([1, -1], np.ones(p))), np.array([1.0, -1.0])
-        return Domain(domain, lambda coef: [coef >= 0, cp.sum(coef) == 1], signs, rows, limits)
-    rows, limits = sparse.csr_array((0, p)), np.empty(0)
-    return Domain(domain, lambda coef: [] if signs.all() else [coef >= 0], signs, rows, limits)
+    else:
+        rows, limits = sparse.csr_array((0, p)), np.empty(0)
+    return Domain(domain, partial(_named_constraints, domain), signs, rows, limits)
+
+
+def _named_constraints(name: str, coef: cp.Variable) -> list[cp.Constraint]:
+    return {"reals": [], "nonnegative": [coef >= 0], "simplex": [coef >= 0, cp.sum(coef) == 1]}[
+        name
+    ]
 
 
 def _custom(function: Callable[[cp.Variable], Any], p: int) -> Domain:
-    def constraints(coef: cp.Variable) -> list[cp.Constraint]:
-        return _checked_constraints(function, coef)
-
+    constraints = partial(_checked_constraints, function)
     coef = cp.Variable(p, name="coef")
     stated = constraints(coef)
     rows, limits, curved = _linear_part(coef, stated)

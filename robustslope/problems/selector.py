@@ -8,13 +8,13 @@ import numpy as np
 
 from robustslope.arrays import EPS, Floats, Mask
 from robustslope.errors import require_memory
-from robustslope.inputs import as_choice, as_floats, as_number, as_vector
+from robustslope.inputs import LARGEST, as_choice, as_floats, as_number, as_vector
 from robustslope.problems.domains import Domain
 from robustslope.problems.problem import Problem
 from robustslope.problems.selector_maps import ResidualMap, Residuals
 
 BACKWARD_ERROR = 16 * EPS  # what counts as rounding, relative to each column of Z and to y
-BYTES_PER_ENTRY = 400  # of Z, through cvxpy and a solver
+BYTES_PER_ENTRY = 1200  # of Z, through cvxpy and a solver
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +39,10 @@ class SelectorProblem(Problem):
     compensation: Floats | None
     region: Domain
     map: ResidualMap
+
+    def __post_init__(self) -> None:
+        if self.delta > LARGEST:
+            raise ValueError(f"delta is {self.delta:g}, beyond {LARGEST:g}; change the units of Z.")
 
     @property
     def is_pure(self) -> bool:

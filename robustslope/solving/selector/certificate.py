@@ -64,7 +64,10 @@ def lower_bound(
         slope_sizes += (multipliers @ abs(region.rows))[:p] / problem.data.scale
     value_error, slope_errors = BACKWARD_ERROR * value_size, BACKWARD_ERROR * slope_sizes
     if b is None:
-        # Infeasibility must not rest on the rounding error of the value.
+        # Infeasibility must not rest on the rounding error of the value. Nor, on the reals, may
+        # it rest on a square A that is singular only within rounding error.
+        if region.name == "reals" and not problem.is_pure and signs.all():
+            slope_errors = np.zeros(p)
         bound = norm_bound(value - value_error, slopes - slope_errors, signs)
         return Figure(bound, bound) if bound == np.inf else Figure(0.0, 0.0)
     plain = norm_bound(value, slopes, signs)

@@ -24,9 +24,11 @@ def is_unique(lift: Lift, relaxed: Relaxed) -> bool:
     possible[2 * lift.p + lift.free :] = False  # the two halves of a free variable are one
     possible[2 * lift.p : 2 * lift.p + lift.free] = True
     rows, columns = np.flatnonzero(dual.x > 4 * dual.x_noise), np.flatnonzero(possible)
-    if not 0 < columns.size <= rows.size:
+    if not 0 < np.count_nonzero(columns < 2 * lift.p) <= rows.size:
         return False
     if columns.size == basis.columns.size and not lift.free:  # the basis itself
         return True
     block = lift.program(relaxed.signs).scaled_block(rows, columns)
-    return bool(np.linalg.svd(block, compute_uv=False)[-1] > SINGULAR)
+    # An extra variable that none of these rows holds may vary without moving b.
+    block = block[:, (columns < 2 * lift.p) | block.any(axis=0)]
+    return bool(np.linalg.matrix_rank(block, tol=SINGULAR) == block.shape[1])
