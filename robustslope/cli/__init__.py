@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from robustslope.cli import cases, check, solve
+from robustslope.cli import cases, check, solve, study
 from robustslope.errors import SolveError
 
 UNUSABLE_INPUT, NO_RESULT, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=version("robustslope"))
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (solve, check, cases):
+    for command in (solve, check, cases, study):
         command.register(subparsers)
     return parser
 

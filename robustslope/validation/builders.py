@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from robustslope.errors import InfeasibleError
 from robustslope.problems import penalised_builders as penalised
 from robustslope.problems import selector_builders as selectors
 from robustslope.problems.problem import Problem
-from robustslope.solving.solution import P, Solution
+from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve
+
+P = TypeVar("P", bound=Problem)
 
 
 class Builder(NamedTuple):

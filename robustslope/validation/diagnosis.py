@@ -11,17 +11,11 @@ from robustslope.arrays import Floats
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
+from robustslope.validation.balance import Balances
 from robustslope.validation.builders import delta_for_growth, rebuilt
 from robustslope.validation.candidate import Candidate
 from robustslope.validation.factors import factor_name, recognisable_factors
-from robustslope.validation.scales import (
-    ROUGH,
-    Scale,
-    Suspect,
-    correlations,
-    implied_scale,
-    try_to_solve,
-)
+from robustslope.validation.scales import ROUGH, Scale, Suspect, implied_scale
 from robustslope.validation.selector_errors import domain_violation
 from robustslope.validation.verdict import Verdict, measure
 from robustslope.validation.yardstick import Yardstick
@@ -47,6 +41,8 @@ def diagnose(reference: Solution[Any], candidate: Candidate, verdict: Verdict) -
         findings.append(_scale_finding(problem, point, scale, verdict))
     if verdict.factor is None:
         findings = [*_misreadings(reference, suspect), *findings]
+    if not findings and suspect.seconds_left <= 0:
+        findings.append("The search for a cause ran out of time, so it may have missed one.")
     return replace(verdict, findings=tuple(findings or _symptoms(reference, point, bare)))
 
 
@@ -74,6 +70,8 @@ def _scale_finding(problem: Any, candidate: Candidate, scale: Scale, verdict: Ve
         cause = "That is no usual factor; a solver that stopped early can also look like this."
     elif "n-1" in verdict.factor:
         cause = "One side divides by n - 1, perhaps in a standard deviation."
+    if scale.is_one_of_many:
+        cause += " Its residual is zero, so a range of other multiples may fit as well."
     return f"The answer is optimal for {verdict.scaled} multiplied by {value}. {cause}"
 
 
@@ -126,7 +124,7 @@ def _has_penalised_intercept(problem: PenalisedProblem, suspect: Suspect) -> boo
     stack = sparse.hstack if sparse.issparse(columns) else np.hstack
     X = stack([columns, np.ones((data.y.size, 1))])
     lam = np.append(problem.lam, problem.lam[-1])
-    solution = try_to_solve(rebuilt(problem, X=X, lam=lam, intercept=False, standardize=False))
+    solution = suspect.solve(rebuilt(problem, X=X, lam=lam, intercept=False, standardize=False))
     if solution is None:
         return False
     coef = np.append(suspect.candidate.coef * data.scale, solution.coef[-1])
@@ -168,7 +166,9 @@ def _weight_symptoms(reference: Solution[PenalisedProblem], coef: Floats) -> Ite
     order = np.argsort(-np.abs(b))[: np.count_nonzero(b)]
     if order.size > 1:
         # Where nothing is tied, each coefficient's correlation with the residual is its weight.
-        felt = (np.sign(b) * correlations(problem, b))[order]
+        balances = Balances(problem, b)
+        residual = next(balances.where(lambda each: each.mu - 1)).residual
+        felt = (np.sign(b) * balances.correlations(residual))[order]
         for weights, mistake in (
             (problem.lam[::-1][: order.size], "in reverse: the largest must go to the largest |b|"),
             (problem.lam[order], "by column; they must go by the rank of |b|"),

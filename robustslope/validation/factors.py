@@ -19,7 +19,7 @@ def recognisable_factors(n: int) -> dict[str, float]:
         "4": 4.0,
         "n^2": float(n) ** 2,
     }
-    named = {}
+    named: dict[str, float] = {}
     for name, value in factors.items():
         compound = name[0] in "2n" and len(name) > 1 and "^" not in name
         inverse = "2/n" if name == "n/2" else f"1/({name})" if compound else f"1/{name}"

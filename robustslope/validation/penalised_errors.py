@@ -82,8 +82,8 @@ def _complete(reference: Reference, candidate: Candidate, sizes: Yardstick) -> C
 
     given = np.zeros(move.size) if candidate.shift is None else candidate.shift - reference.shift
     reach = length(move) + length(given) + length(reference.residual)
-    start = _narrowed(reference.shift, max(4 * reach, sizes.fit))
-    level, shift, _ = best_shifts(problem, reference.residual + start - move, is_free)
+    start = narrowed(reference.shift, max(4 * reach, sizes.fit))
+    level, shift = _best_shifts(problem, reference.residual + start - move, is_free)
     if candidate.shift is not None:
         # A huge shift cannot be written down precisely, so each may move by its rounding error.
         play = ROUNDING * np.abs(reference.shift)
@@ -92,7 +92,7 @@ def _complete(reference: Reference, candidate: Candidate, sizes: Yardstick) -> C
     return Completion(start - shift - move - level, _norm_change(start, shift, weights))
 
 
-def _narrowed(shift: Floats, widest: float) -> Floats:
+def narrowed(shift: Floats, widest: float) -> Floats:
     """The same signs and ranks, and so the same optimality, with no gap wider than `widest`."""
     order = np.argsort(np.abs(shift))
     gaps = np.diff(np.abs(shift[order]), prepend=0)
@@ -101,14 +101,12 @@ def _narrowed(shift: Floats, widest: float) -> Floats:
     return np.sign(shift) * sizes
 
 
-def best_shifts(
-    problem: PenalisedProblem, errors: Floats, is_free: bool
-) -> tuple[float, Floats, Floats]:
-    """The intercept, shifts and residual that best explain `errors`, without any columns."""
+def _best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tuple[float, Floats]:
+    """The intercept and shifts that best explain `errors`, without any columns."""
     assert problem.mu is not None
     unit = float(np.abs(errors).max())
     if unit == 0:
-        return 0.0, errors, errors
+        return 0.0, errors
     data = Data.of(np.zeros(errors.size), errors / unit, intercept=is_free)
     mu = problem.mu / unit ** (problem.loss.degree - 1)
     best: Any
@@ -116,7 +114,7 @@ def best_shifts(
         best = solve(replace(problem, data=data, lam=np.ones(1), mu=mu))
     except NotCertifiedError as error:
         best = error.best  # any shifts at all bound the candidate's objective from above
-    return unit * best.intercept, unit * best.shift, unit * best.residual
+    return unit * best.intercept, unit * best.shift
 
 
 def _norm_change(old: Floats, new: Floats, weights: Floats) -> float:

@@ -148,7 +148,11 @@ def _solution(problem: Any, fields: Fields) -> Solution[Any]:
         raise ValueError(f"{fields.name('intercept')} is not 0, but the problem has no intercept.")
     if shift.any() and getattr(problem, "mu", None) is None:
         raise ValueError(f"{fields.name('shift')} is not 0, but {problem.name} has no shifts.")
-    rows = problem.map.target.size if isinstance(problem, SelectorProblem) else n
+    duals = n
+    if isinstance(problem, SelectorProblem):
+        duals = problem.map.target.size
+        if "dual" in fields and fields.vector("dual").size > duals:
+            duals += problem.region.limits.size
     return Solution(
         problem=problem,
         coef=coef,
@@ -156,7 +160,7 @@ def _solution(problem: Any, fields: Fields) -> Solution[Any]:
         shift=shift,
         residual=problem.y - shift - intercept - problem.X @ coef,
         objective=number("objective"),
-        dual=vector("dual", rows, "entry of the residual"),
+        dual=vector("dual", duals, "constraint"),
         gap=number("gap") if "gap" in fields else np.inf,
         verified=UNCHECKED,
         solver=fields.text("solver") if "solver" in fields else "unknown",

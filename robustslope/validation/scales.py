@@ -4,30 +4,30 @@ Each guess comes from the candidate's optimality conditions, and counts only onc
 problem has been solved and the candidate has been found to solve it.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from robustslope.arrays import Floats, length
 from robustslope.errors import SolveError
-from robustslope.norms import dual_sorted_l1, sorted_l1
+from robustslope.norms import sorted_l1
 from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve
+from robustslope.validation.balance import Balances
 from robustslope.validation.builders import delta_for_growth
 from robustslope.validation.candidate import Candidate
 from robustslope.validation.factors import nearest_factors, recognisable_factors
-from robustslope.validation.penalised_errors import best_shifts
 from robustslope.validation.verdict import Verdict, measure
 
-SECONDS = 10.0  # for each problem that is solved only to explain a failure
+SECONDS = 20.0  # for all the problems that are solved only to explain one failure
+MOST_DEFECT = 0.1  # a guess that breaks its own dual constraint by more is not worth a solve
 SNAP = 0.02  # an estimate this close to a recognisable factor is first tried as that factor
 ROUGH = 1e-4  # a solver at its default tolerance is about this close to the problem it solves
 BETTER = 1e3  # and an explanation must fit this much better than the stated problem does
@@ -39,6 +39,7 @@ class Scale(NamedTuple):
 
     value: float
     parameters: tuple[str, ...]
+    is_one_of_many: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,22 @@ class Suspect:
 
     candidate: Candidate
     verdict: Verdict
+    deadline: float = field(default_factory=lambda: time.monotonic() + SECONDS)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def solve(self, problem: Problem) -> Solution[Any] | None:
+        """The certified solution, if there is one and there is time for it."""
+        seconds = self.seconds_left
+        try:
+            return solve(problem, time_limit=seconds) if seconds > 0 else None
+        except SolveError:
+            return None
 
     def solves(self, problem: Problem) -> bool:
-        solution = try_to_solve(problem)
+        solution = self.solve(problem)
         return solution is not None and self.matches(solution, self.candidate)
 
     def matches(self, solution: Solution[Any], candidate: Candidate) -> bool:
@@ -62,23 +76,18 @@ def _error(verdict: Verdict) -> float:
     return max(abs(verdict.suboptimality), verdict.violation, verdict.drift**2)
 
 
-def try_to_solve(problem: Problem) -> Solution[Any] | None:
-    try:
-        return solve(problem, time_limit=SECONDS)
-    except SolveError:
-        return None
-
-
 def implied_scale(problem: Problem, suspect: Suspect) -> Scale | None:
     """A multiple for which the candidate is optimal; a recognisable one if there is a choice."""
     n, unnamed = problem.y.size, []
     for guess in _guesses(problem, suspect):
         for value in nearest_factors(guess.value, n, SNAP):
             if suspect.solves(_rescaled(problem, guess.parameters, value)):
-                return Scale(value, guess.parameters)
+                return guess._replace(value=value)
         unnamed.append(guess)
-    confirmed = (g for g in unnamed if suspect.solves(_rescaled(problem, g.parameters, g.value)))
-    return next(confirmed, None)
+    for guess in unnamed:
+        if suspect.solves(_rescaled(problem, guess.parameters, guess.value)):
+            return guess
+    return None
 
 
 def _rescaled(problem: Any, parameters: tuple[str, ...], value: float) -> Problem:
@@ -91,12 +100,12 @@ def _rescaled(problem: Any, parameters: tuple[str, ...], value: float) -> Proble
 
 def _guesses(problem: Any, suspect: Suspect) -> Iterator[Scale]:
     find = _penalty_guesses if isinstance(problem, PenalisedProblem) else _bound_guesses
-    return (guess for guess in find(problem, suspect.candidate) if 0 <= guess.value < np.inf)
+    return (guess for guess in find(problem, suspect) if 0 <= guess.value < np.inf)
 
 
-def _bound_guesses(problem: SelectorProblem, candidate: Candidate) -> Iterator[Scale]:
+def _bound_guesses(problem: SelectorProblem, suspect: Suspect) -> Iterator[Scale]:
     """An optimum other than zero meets its bound with equality."""
-    b = candidate.coef * problem.data.scale
+    b = suspect.candidate.coef * problem.data.scale
     reached, norm = float(np.abs(problem.bounded_residual(b)).max()), float(np.abs(b).sum())
     grown = problem.growth * norm
     if problem.eps > 0:
@@ -108,95 +117,47 @@ def _bound_guesses(problem: SelectorProblem, candidate: Candidate) -> Iterator[S
         yield Scale((reached - problem.eps) / grown, (growth,))
 
 
-def _penalty_guesses(problem: PenalisedProblem, candidate: Candidate) -> Iterator[Scale]:
-    """At an optimum u'X b = J_lam(b), for the dual point u that its residual gives."""
+def _penalty_guesses(problem: PenalisedProblem, suspect: Suspect) -> Iterator[Scale]:
     if problem.lam[0] == 0:
         return
-    choices: list[tuple[str, ...]] = [("lam",)]
-    pull = partial(_pull, problem, candidate)
-    yield Scale(max(pull(1.0), 0.0), ("lam",))
-    if not candidate.coef.any():
+    b = suspect.candidate.coef * problem.data.scale
+    balances = Balances(problem, b)
+    found = [(each, Scale(each.lam, ("lam",))) for each in balances.where(lambda x: x.mu - 1)]
+    if problem.mu is not None and b.any():
+        both, only_mu = balances.where(lambda x: x.mu - x.lam), balances.where(lambda x: x.lam - 1)
+        found += [(each, Scale(each.lam, ("lam", "mu"))) for each in both]
+        found += [(each, Scale(each.mu, ("mu",))) for each in only_mu]
+    yield from (scale for each, scale in found if balances.defect(each) <= MOST_DEFECT)
+    if not (isinstance(problem.loss, SquareRoot) and b.any()):
         return
+
+    # A zero residual gives no dual point, and is optimal over a range of multiples.
+    named = sorted(set(recognisable_factors(problem.y.size).values()))
     if problem.mu is not None:
-        choices += [("lam", "mu"), ("mu",)]
-        yield Scale(_root(lambda scale: pull(scale) / scale - 1), ("lam", "mu"))
-        yield Scale(_root(lambda scale: pull(scale) - 1), ("mu",))
-    if isinstance(problem.loss, SquareRoot):
-        yield from _guesses_without_residual(problem, candidate, choices)
-
-
-def correlations(problem: PenalisedProblem, b: Floats) -> Floats:
-    """X'u for the dual point u that the residual of b gives; zero if the residual vanishes."""
-    data, errors = problem.data, _errors(problem, b)
-    residual = errors - errors.mean() if data.intercept else errors
-    if problem.mu is not None:
-        residual = best_shifts(problem, errors, data.intercept)[2]
-    if length(residual) <= 1e-9 * float(np.median(np.abs(errors))):
-        return np.zeros(b.size)
-    return data.design.correlate(residual / problem.loss.softness(length(residual)))
-
-
-def _pull(problem: PenalisedProblem, candidate: Candidate, mu_scale: float) -> float:
-    """The multiple of lam that balances the candidate's residual."""
-    b = candidate.coef * problem.data.scale
-    mu = None if problem.mu is None else mu_scale * problem.mu
-    products = correlations(replace(problem, mu=mu), b)
-    if not b.any():
-        return dual_sorted_l1(products, problem.lam)  # the least multiple at which b vanishes
-    return float(products @ b) / sorted_l1(b, problem.lam)
-
-
-def _errors(problem: PenalisedProblem, b: Floats) -> Floats:
-    location = np.median(problem.y) if problem.data.intercept else 0.0
-    return problem.y - location - problem.data.design.times(b)
-
-
-def _root(function: Callable[[float], float]) -> float:
-    """A root of a function of a multiple, found by stepping outwards from 1; else NaN."""
-    start = function(1.0)
-    last = {1: 1.0, -1: 1.0}
-    for far in np.geomspace(1.5, RANGE, 12):
-        for side, near in last.items():
-            if function(far**side) * start <= 0:
-                return float(brentq(function, near, far**side, xtol=1e-300, rtol=1e-9, disp=False))
-            last[side] = far**side
-    return np.nan
-
-
-def _guesses_without_residual(
-    problem: PenalisedProblem, candidate: Candidate, choices: list[tuple[str, ...]]
-) -> Iterator[Scale]:
-    """A zero residual gives no dual point, and is optimal over a range of multiples.
-
-    A penalty term falls as its multiple grows, so bisect for the candidate's, first among the
-    recognisable factors.
-    """
-    b = candidate.coef * problem.data.scale
-    errors = _errors(problem, b)
-    if problem.mu is None:
-        errors = errors - errors.mean() if problem.data.intercept else errors
-        if length(errors) > ROUGH * length(_errors(problem, 0 * b)):
-            return
-    named = sorted(set(recognisable_factors(errors.size).values()))
-    for parameters in choices:
-        yield from (Scale(v, parameters) for v in _bisect(problem, b, parameters, named))
-    fine = np.geomspace(1 / RANGE, RANGE, 2**16).tolist()
-    yield from (Scale(v, ("lam",)) for v in _bisect(problem, b, ("lam",), fine))
+        for parameters in (("lam", "mu"), ("mu",), ("lam",)):
+            yield from _bisect(problem, suspect, parameters, named)
+    elif length(balances.centred_errors) <= ROUGH * length(problem.data.design.times(b)):
+        for multiples in (named, np.geomspace(1 / RANGE, RANGE, 2**16).tolist()):
+            yield from _bisect(problem, suspect, ("lam",), multiples)
 
 
 def _bisect(
-    problem: PenalisedProblem, b: Floats, parameters: tuple[str, ...], multiples: list[float]
-) -> Iterator[float]:
-    """One of the increasing `multiples` at which the optimum has the same penalty as b, if any."""
-    target, low, high = sorted_l1(b, problem.lam), 0, len(multiples)
+    problem: PenalisedProblem, suspect: Suspect, parameters: tuple[str, ...], multiples: list[float]
+) -> Iterator[Scale]:
+    """One of the increasing `multiples` whose optimum has the candidate's J_lam, if any does."""
+
+    def penalty(coef: Floats) -> float:
+        return sorted_l1(coef * problem.data.scale, problem.lam)
+
+    target, low, high = penalty(suspect.candidate.coef), 0, len(multiples)
     while low < high:
         middle = (low + high) // 2
-        solution = try_to_solve(_rescaled(problem, parameters, multiples[middle]))
+        solution = suspect.solve(_rescaled(problem, parameters, multiples[middle]))
         if solution is None:
             return
-        surplus = sorted_l1(solution.coef * problem.data.scale, problem.lam) - target
+        surplus = penalty(solution.coef) - target
         if abs(surplus) <= ROUGH * target:
-            yield multiples[middle]
+            yield Scale(multiples[middle], parameters, is_one_of_many=True)
             return
         is_too_small = (surplus > 0) == ("lam" in parameters)
         low, high = (middle + 1, high) if is_too_small else (low, middle)

@@ -40,11 +40,12 @@ def selector_errors(reference: Reference, candidate: Candidate, sizes: Yardstick
 
     if problem.dual_bound(reference.dual) >= reference.objective * (1 - CLEAR * ROUNDING) > 0:
         # The dual point alone proves the optimum, so every optimum is complementary to it.
-        force = np.abs(reference.dual) * row_sizes
-        unused = width - np.sign(reference.dual) * residual - rounding
+        u, multipliers = np.split(reference.dual, [residual.size])
+        binds = np.abs(u) * widths > SLACK * problem.dual_terms(u, multipliers)[0]
+        unused = width - np.sign(u) * residual - rounding
         drift = max(
             drift,
-            relative(np.where(force > SLACK * force.max(), unused, 0), widths),
+            relative(np.where(binds, unused, 0), widths),
             sizes.relative_coef(_strays(reference, coef)),
         )
     return Errors(
@@ -67,9 +68,13 @@ def domain_violation(reference: Reference, coef: Floats, sizes: Yardstick) -> fl
 
 def _strays(reference: Reference, coef: Floats) -> Floats:
     """The coefficients that no optimum has with that sign."""
-    problem, u = reference.problem, reference.dual
-    value, slopes = problem.dual_terms(u)
+    problem = reference.problem
+    u, multipliers = np.split(reference.dual, [problem.map.target.size])
+    value, slopes = problem.dual_terms(u, multipliers)
     rows, columns, _ = problem.map.sizes
     noise = CLEAR * ROUNDING * columns * (rows @ np.abs(u))
+    if multipliers.any():
+        terms = (multipliers @ abs(problem.region.rows))[: coef.size] / problem.data.scale
+        noise += CLEAR * ROUNDING * terms
     own_slopes = np.where(coef > 0, slopes[0], slopes[1])
     return np.where(own_slopes + noise < value / reference.objective * (1 - SLACK), coef, 0)

@@ -91,7 +91,7 @@ def onto_equations(matrix: Rationals, target: Rationals, point: Rationals) -> Ra
     return point + step * Fraction(1, previous * unit)
 
 
-def _integers(values: Rationals) -> tuple[Rationals, int]:
+def _integers(values: Any) -> tuple[Rationals, int]:
     """The numerators over a common denominator, and that denominator."""
     common = lcm(*{value.denominator for value in values.flat})
     scaled = np.frompyfunc(lambda value: value.numerator * (common // value.denominator), 1, 1)

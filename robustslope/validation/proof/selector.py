@@ -85,9 +85,10 @@ def selector_bounds(solution: Solution[SelectorProblem]) -> tuple[Fraction, Frac
     upper = product(scales.high, np.abs(_feasible_point(inner, solution)))
     if upper == 0:
         return upper, upper
-    u = solution.dual if problem.is_pure else solution.dual / problem.data.scale
-    weights = np.zeros(outer.floor.size)
-    weights[: 2 * u.size] = np.maximum(np.concatenate([u, -u]), 0)
+    u, multipliers = np.split(solution.dual, [problem.map.target.size])
+    u = u if problem.is_pure else u / problem.data.scale
+    weights = np.concatenate([u, -u, multipliers])
+    weights = np.pad(weights, (0, outer.floor.size - weights.size))
     return _lower(outer, scales.low, problem.region.signs, weights, upper), upper
 
 
