@@ -4,7 +4,7 @@ import numpy as np
 
 from robustslope.arrays import Floats, Indices
 from robustslope.fitting.descent import descent
-from robustslope.fitting.flagging import noise_scale
+from robustslope.fitting.flagging import left_out, noise_scale
 from robustslope.fitting.stages import Stage, problem_on
 from robustslope.fitting.subsets import Span, Subset, best_subset, largest_model, resolution
 from robustslope.problems.data import Data
@@ -16,7 +16,7 @@ SHIFT_CONSTANT = 1.2  # puts Huber's knee at 1.5 standard deviations of Gaussian
 DEPTH = 1e-3  # the last level of the path over the first
 FEW_COLUMNS = 100  # up to here, a tall table's columns are all candidates for the refit
 
-# In units of `risk`, in which a useless column costs about 1.
+# In units of `_risk`, in which a useless column costs about 1.
 PATIENCE = 16.0  # the path ends this far above its least risk
 TEMPERATURE = 8.0  # levels this far above the least risk count 1 / e as much
 PREFERENCE = 3.0  # for the sparse refit over the shrunk fit
@@ -45,17 +45,22 @@ def fit_columns(data: Data, rows: Indices) -> list[Stage]:
         refit = Stage(
             "refit", rows, columns, solve(problem_on(data, rows, columns, 0.0, SHIFT_CONSTANT))
         )
-    refit_risk = risk(refit.solution) + _optimism(subset, *problem.data.shape)
-    return [selection, refit] if refit_risk <= risks[centre] + PREFERENCE else [selection]
+    refit_risk = _risk(refit.solution) + _optimism(subset, *problem.data.shape)
+    all_stand_out = np.isin(selection.solution.support, subset.columns).all()
+    if all_stand_out or refit_risk <= risks[centre] + PREFERENCE:
+        return [selection, refit]
+    return [selection]
 
 
-def risk(solution: Penalised) -> float:
-    """n log(squared prediction error), by generalised cross-validation for Huber's loss."""
+def prediction_error(solution: Penalised) -> float:
+    """The scale of errors on new rows, by generalised cross-validation for Huber's loss."""
     data = solution.problem.data
     n, parameters = data.shape[0], solution.support.size + data.intercept
-    freedom = max(n - np.count_nonzero(solution.shift) - parameters, 1)
-    left_out = solution.shift + solution.residual * (1 + parameters / freedom)
-    return 2 * n * float(np.log(max(noise_scale(left_out), resolution(data.y))))
+    return max(noise_scale(left_out(solution, parameters / n, n - parameters)), resolution(data.y))
+
+
+def _risk(solution: Penalised) -> float:
+    return 2 * solution.residual.size * float(np.log(prediction_error(solution)))
 
 
 def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats]:
@@ -69,7 +74,7 @@ def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats]:
         if solution.support.size > largest_model(problem.data):
             break
         solutions.append(solution)
-        risks.append(risk(solution))
+        risks.append(_risk(solution))
         exact = not np.any(np.abs(solution.residual) > resolution(problem.y))
         flat = solution.support.size == p and abs(risks[-1] - risks[-2]) < 1
         if (exact and solution.support.size) or flat or risks[-1] > min(risks) + PATIENCE:
@@ -86,7 +91,7 @@ def _subset(solution: Penalised) -> Subset:
 
 
 def _optimism(subset: Subset, n: int, p: int) -> float:
-    """What `risk` misses because the same rows chose the columns.
+    """What `_risk` misses because the same rows chose the columns.
 
     By Stein's formula a hard threshold costs extra degrees of freedom for each t statistic near
     it. The factor is about three times Stein's, as columns just below the threshold go uncounted.

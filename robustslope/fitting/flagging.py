@@ -1,5 +1,7 @@
 """The noise scale, and the rows that lie too far out for it."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
@@ -8,10 +10,11 @@ from robustslope.fitting.stages import Stage
 from robustslope.fitting.subsets import Span, resolution
 from robustslope.problems.data import Data
 from robustslope.problems.design import dense
+from robustslope.solving.solution import Solution
 
 CLIP = 3.0  # median-based standard deviations, at which residuals are clipped for the scale
-FALSE_FLAGS = 0.05  # expected per clean Gaussian data set
-LARGEST_LEVEL = 0.002  # of the test of one row
+FALSE_FLAGS = 0.1  # expected per clean Gaussian data set
+LARGEST_LEVEL = 0.005  # of the test of one row
 SELF_FITTED = 1 - 1e-8  # a row of more leverage fits itself, and says nothing about the noise
 BLOCK_ROWS = 4096
 
@@ -29,9 +32,23 @@ def noise_scale(residual: Floats) -> float:
     return float(np.sqrt(np.mean(clipped**2) / gaussian))
 
 
-def farthest(distance: Floats, cut: float, parameters: int) -> Mask:
-    """The rows beyond the cut. Over half of the rows stay, and more where the model needs them."""
+def left_out(solution: Solution[Any], leverage: Floats | float, freedom: int) -> Floats:
+    """About what each row's residual would be under a fit without it.
+
+    A shift does not pull the fit, so only the rest of a residual grows. It grows the more as
+    shifted rows do not hold the fit in place.
+    """
+    looseness = freedom / max(freedom - np.count_nonzero(solution.shift), 1)
+    return solution.shift + solution.residual * (1 + looseness * leverage / (1 - leverage))
+
+
+def outlying_rows(distance: Floats, scale: float, level: float, used: int, parameters: int) -> Mask:
+    """The rows that fail Student's test, for a scale from `used` rows.
+
+    Over half of the rows pass, and a few more where the model needs them.
+    """
     n = distance.size
+    cut = -stdtrit(max(used - parameters, 1), level / 2) * scale
     fewest = min(n, n // 2 + 1 + min(parameters // 2, 2))
     return distance > max(cut, np.partition(distance, fewest - 1)[fewest - 1])
 
@@ -52,9 +69,8 @@ def flag(data: Data, stage: Stage) -> tuple[Mask, float]:
     for _ in range(2):  # the rows that the first pass lets back in count towards the scale
         counted = informative & ~outlying
         scale = noise_scale(distance[counted]) if counted.any() else 0.0
-        freedom = max(np.count_nonzero(~outlying) - parameters, 1)
-        cut = -stdtrit(freedom, level / 2) * max(scale, floor)
-        outlying = farthest(distance, cut, parameters)
+        used = n - np.count_nonzero(outlying)
+        outlying = outlying_rows(distance, max(scale, floor), level, used, parameters)
     return outlying, scale if scale > floor else 0.0
 
 
@@ -66,7 +82,6 @@ def _studentised(data: Data, stage: Stage, span: Span) -> tuple[Floats, Mask]:
     distance = stage.residual_on(data) / np.sqrt(1 + leverage)
     informative = np.ones(distance.size, dtype=bool)
     informative[stage.rows] = leverage[stage.rows] < SELF_FITTED
-    # A shift does not pull the fit, so leaving the row out magnifies only the rest.
-    room = np.sqrt(1 - np.minimum(leverage[stage.rows], SELF_FITTED))
-    distance[stage.rows] = stage.solution.residual / room + stage.solution.shift * room
+    used = np.minimum(leverage[stage.rows], SELF_FITTED)
+    distance[stage.rows] = left_out(stage.solution, used, span.freedom) * np.sqrt(1 - used)
     return np.abs(distance) * informative, informative

@@ -1,33 +1,32 @@
 """Robust sparse regression with nothing to tune."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from robustslope.arrays import Mask
-from robustslope.fitting.columns import fit_columns
-from robustslope.fitting.flagging import farthest, flag, median_scale
+from robustslope.fitting import pilots
+from robustslope.fitting.columns import fit_columns, prediction_error
+from robustslope.fitting.flagging import flag
 from robustslope.fitting.result import Fit
-from robustslope.fitting.stages import Stage, problem_on
-from robustslope.fitting.subsets import require_enough_rows, resolution
+from robustslope.fitting.stages import Stage
+from robustslope.fitting.subsets import require_enough_rows
 from robustslope.inputs import as_count
 from robustslope.problems.data import Data
-from robustslope.solving.solve import solve
-from robustslope.weights import coefficient_weights
 
-PILOTS = 3
-PILOT_CONSTANT = 0.75  # the paper's C for lam, where there are at least as many columns as rows
-PILOT_SHIFT_CONSTANT = 0.8  # close to least absolute deviations
-SUSPECT = 2.5  # robust standard deviations
-FEW_SUSPECTS = 0.05  # of the rows: a pilot that finds no more is the last
 CROWDED = 0.4  # of the rows: more outliers than this put the model in doubt
+CONVINCING = 5.0  # the gain in log likelihood for which a second start replaces the first
+FEWEST_FOR_SECOND_START = 30  # rows
 
 
 def fit(X: Any, y: Any, *, intercept: bool = True, max_rounds: int = 10) -> Fit:
     """Fit y = intercept + X coef + noise, where some responses may be arbitrarily wrong.
 
     Pilot fits set aside every row that looks suspect. Then each round chooses columns on the other
-    rows, refits them, and tests every row again, until the outliers stay the same. Each stage is
+    rows, refits them, and tests every row again, until the outliers stay the same. If the
+    residuals are then not Gaussian, a second start from their densest part is tried. Each stage is
     a certified `robust_sqrt_slope` problem. The result does not depend on the units of y or of
     any column. Outliers in X are outside the model.
 
@@ -42,8 +41,21 @@ def fit(X: Any, y: Any, *, intercept: bool = True, max_rounds: int = 10) -> Fit:
     """
     data, max_rounds = Data.of(X, y, intercept=intercept), as_count(max_rounds, "max_rounds")
     require_enough_rows(data, "X")
+    first = _rounds(data, *pilots.peel(data), max_rounds)
+    kept = first.residual[first.stages[-1].rows]
+    if first.scale == 0 or kept.size < FEWEST_FOR_SECOND_START or pilots.looks_gaussian(kept):
+        return first
+    # Many moderate outliers can hide each other, by inflating the scale that judges them.
+    columns = np.arange(data.shape[1]) if first.shrunk else first.stages[-1].columns
+    second = _rounds(data, *pilots.concentrate(data, first.residual, columns), max_rounds)
+    if _log_likelihood(second) < _log_likelihood(first) + CONVINCING:
+        return first
+    return replace(second, stages=first.stages + second.stages)
+
+
+def _rounds(data: Data, stages: list[Stage], aside: Mask, max_rounds: int) -> Fit:
+    """Fit the rows that are not set aside and test all rows again, until nothing changes."""
     n = data.shape[0]
-    stages, aside = _pilots(data)
     tried: list[Mask] = []
     borderline = False
     for _ in range(max_rounds):
@@ -69,21 +81,10 @@ def fit(X: Any, y: Any, *, intercept: bool = True, max_rounds: int = 10) -> Fit:
     return Fit(data, tuple(stages), np.flatnonzero(outlying), scale, settled, tuple(notes))
 
 
-def _pilots(data: Data) -> tuple[list[Stage], Mask]:
-    """Very robust fits, each without the suspects of those before, and all their suspects."""
-    n, p = data.shape
-    stages, aside = [], np.zeros(n, dtype=bool)
-    for _ in range(PILOTS):
-        rows, columns = np.flatnonzero(~aside), np.arange(p)
-        # A tall table needs little penalty, and a dense signal would not survive much.
-        lam = coefficient_weights(rows.size, p, PILOT_CONSTANT * min(1, (p / n) ** 0.5))
-        solution = solve(problem_on(data, rows, columns, lam, PILOT_SHIFT_CONSTANT))
-        stages.append(Stage("pilot", rows, columns, solution))
-        residual = stages[-1].residual_on(data)
-        parameters = solution.support.size + data.intercept
-        overfit = rows.size / max(rows.size - parameters, rows.size / 2)
-        scale = max(overfit * median_scale(residual[rows]), resolution(data.y[rows]))
-        aside = farthest(np.abs(residual), SUSPECT * scale, parameters)
-        if aside[rows].mean() <= FEW_SUSPECTS:
-            break
-    return stages, aside
+def _log_likelihood(result: Fit) -> float:
+    """Of Gaussian prediction errors in the rows kept, with each outlier uniform up to its size."""
+    n, count = result.residual.size, result.outliers.size
+    error = prediction_error(result.stages[-1].solution)
+    kept = (n - count) * np.log(np.sqrt(2 * np.pi * np.e) * error)
+    outliers = np.log(2 * np.maximum(np.abs(result.residual[result.outliers]), error)).sum()
+    return -float(kept + outliers + n * (entr(count / n) + entr(1 - count / n)))

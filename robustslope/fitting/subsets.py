@@ -97,9 +97,12 @@ def resolution(y: Floats) -> float:
 
 
 def criterion(variance: float, n: int, p: int, k: int, strictness: float) -> float:
-    """The extended BIC: n log(variance) + k log(n) + 2 strictness log(p choose k)."""
+    """The extended BIC, n log(variance) + k log(n) + 2 strictness log(p choose k) n / (n - k).
+
+    The last factor allows for chance fits, which gain more as the degrees of freedom run out.
+    """
     log_choices = -np.log(p + 1) - betaln(k + 1, p - k + 1)
-    return float(n * np.log(variance) + k * np.log(n) + 2 * strictness * log_choices)
+    return float(n * np.log(variance) + k * np.log(n) + 2 * strictness * log_choices * n / (n - k))
 
 
 def best_subset(span: Span, y: Floats, strictness: float) -> Subset:
