@@ -66,6 +66,7 @@ def portfolio(
     notes = ["share is that of the replications in which the asset is retrieved."]
     if absent := sorted(set(table["asset"]) - set(closing.columns)):
         notes.append(f"The prices lack {' and '.join(absent)}, which the slides retrieve.")
+        table = table[~table["asset"].isin(absent)].reset_index(drop=True)
     if market is None:
         notes.append("The rival of an asset has its name, with a and b exchanged.")
     return Study(
@@ -145,9 +146,7 @@ def _checked_portfolios(portfolios: Any, assets: pd.Index) -> list[tuple[Any, ..
     for held in portfolios:
         for asset in held:
             if asset not in assets:
-                raise ValueError(
-                    f"The prices have no asset {asset!r}; their first is {assets[0]!r}."
-                )
+                raise ValueError(f"The prices lack {asset!r}; name assets such as {assets[0]!r}.")
         if len(set(held)) < len(held):
             raise ValueError(f"The portfolio {list(held)} has an asset twice; name each once.")
     return list(dict.fromkeys(map(tuple, portfolios)))
