@@ -16,7 +16,7 @@ from robustslope.arrays import Floats
 class Squared:
     """|r|^2 / (2n)."""
 
-    n: int
+    n: float
     formula = "|r|^2 / (2n)"
     degree = 2
 

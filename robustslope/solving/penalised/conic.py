@@ -14,7 +14,8 @@ from robustslope.solving.penalised.polish import ClosedForm
 from robustslope.solving.penalised.restricted import Point, Restricted
 from robustslope.solving.settings import Settings
 
-SPARE_CONSTRAINTS, MOST_BROKEN = 8, 150
+SPARE_CONSTRAINTS, MOST_BROKEN = 8, 60
+MOST_ENTRIES = 500_000  # past these limits, a better guess costs less than the program
 
 
 def solve_face(
@@ -31,7 +32,7 @@ def solve_face(
     margins = pattern.margins(values)
     broken = int(np.count_nonzero(margins < 0))
     count = min(2 * broken + SPARE_CONSTRAINTS, int(np.isfinite(margins).sum()))
-    if count == 0 or broken > MOST_BROKEN:
+    if count == 0 or broken > MOST_BROKEN or (broken > 4 and count * len(pattern) > MOST_ENTRIES):
         return None, None
     doubtful = np.argsort(margins * face.norms)[:count]
     normals = np.zeros((len(pattern) + 2, count))

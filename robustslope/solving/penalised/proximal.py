@@ -4,6 +4,8 @@ import numpy as np
 
 from robustslope.arrays import Floats, length
 from robustslope.norms import prox_sorted_l1
+from robustslope.problems.losses import Squared
+from robustslope.solving.penalised.gram_root import GramRoot
 from robustslope.solving.penalised.restricted import Point, Restricted
 from robustslope.solving.settings import Settings
 
@@ -17,7 +19,9 @@ def proximal_steps(
     its relative step fell below `tol` within `budget` steps.
     """
     size, softness = program.first_shift, max(start.softness, floor)
-    model = _Model(program)
+    tall = program.is_compressible and program.shift_weights is not None
+    model = _GramModel(program, tol, settings) if tall else _DiagonalModel(program)
+    steps = program.unit_steps[:size]
     x = ahead = start.x[:size]
     fitted = fitted_ahead = program.times(x)
     age, converged = 0, False
@@ -29,7 +33,7 @@ def proximal_steps(
         previous, softness = softness, max(program.loss.softness(noise), floor)
         descent = program.correlate(residual)[:size]
         new, new_fitted, progress = model.step(ahead, fitted_ahead, descent, softness)
-        converged = progress <= tol**2 * (descent**2 @ model.steps + noise**2 / residual.size)
+        converged = progress <= tol**2 * (descent**2 @ steps + noise**2 / residual.size)
         converged = converged and abs(softness - previous) <= tol * softness
         stride, fitted_stride = new - x, new_fitted - fitted
         age = 0 if model.product(new - ahead, stride) < 0 else age + 1
@@ -40,7 +44,37 @@ def proximal_steps(
     return Point(np.concatenate([x, shift]), residual / softness, softness), converged
 
 
-class _Model:
+class _GramModel:
+    """The bound |B d|^2 itself, minimised by steps on a short matrix with the same Gram matrix.
+
+    Tall data with shifts then takes few passes, however correlated its columns are.
+    """
+
+    def __init__(self, program: Restricted, tol: float, settings: Settings) -> None:
+        self.program, self.root = program, GramRoot.of(program.design)
+        self.tol, self.settings = tol / 3, settings
+
+    def product(self, a: Floats, b: Floats) -> float:
+        width, times = self.program.width, self.root.design.times
+        return float(
+            times(a[:width]) @ times(b[:width]) + self.program.y.size * a[width:] @ b[width:]
+        )
+
+    def step(
+        self, x: Floats, fitted: Floats, descent: Floats, softness: float
+    ) -> tuple[Floats, Floats, float]:
+        program, root, width = self.program, self.root, self.program.width
+        pull = root.response(descent[:width])
+        short = Restricted(
+            root.design, root.design.times(x[:width]) + pull, Squared(softness), program.lam
+        )
+        start = Point(x[:width], pull, softness)
+        best, _ = proximal_steps(short, start, self.tol, 50, softness, self.settings)
+        new = np.append(best.x, x[width:] + descent[width:] / program.y.size)
+        return new, program.times(new), self.product(new - x, new - x)
+
+
+class _DiagonalModel:
     """A bound |B d|^2 <= curvature * sum(d^2 / steps) + (factor'd)^2 on the moves d that occur.
 
     Columns that share a common factor would force short steps on every direction. Keeping that

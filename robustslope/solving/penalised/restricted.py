@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
 
 from robustslope.arrays import EPS, Floats, length
 from robustslope.norms import prox_sorted_l1, sorted_l1
 from robustslope.problems.design import Design
 from robustslope.problems.losses import Loss
+from robustslope.solving.penalised.gram_root import GramRoot
 from robustslope.solving.penalised.outliers import typical_size
 
 ROUNDING = 4 * EPS  # the relative error granted to a product with the data
@@ -159,20 +159,19 @@ class Restricted:
         return ROUNDING * length(u) * self.norms
 
     @cached_property
+    def is_compressible(self) -> bool:
+        """Whether one row per column would be much less than the design."""
+        return self.is_tall and self.design.matrix.size >= 50_000
+
+    @cached_property
     def compressed(self) -> "Restricted":
-        """A problem with the same minimiser and one row per column, where that is much smaller.
+        """A problem with the same minimiser and fewer rows, if there is one.
 
         It loses accuracy with the square of the condition number, so it serves only to guess.
         """
-        if self.shift_weights is not None or not self.is_tall or self.design.matrix.size < 50_000:
+        if self.shift_weights is not None or not self.is_compressible:
             return self
-        norms = np.where(self.norms > 0, self.norms, 1.0)
-        unit = self.design.factor / norms
-        factor, pivots, rank, _ = lapack.dpstrf(self.design.unscaled_gram * unit * unit[:, None])
-        pivots = pivots - 1
-        matrix = np.zeros((rank + 1, self.width))
-        matrix[:rank, pivots] = np.triu(factor[:rank]) * norms[pivots]
-        products = (self.design.correlate(self.y) / norms)[pivots[:rank]]
-        explained = solve_triangular(factor[:rank, :rank], products, trans="T")
-        rest = np.sqrt(max(self.y @ self.y - explained @ explained, 0))
-        return replace(self, design=Design.plain(matrix), y=np.append(explained, rest))
+        root = GramRoot.of(self.design)
+        y = root.response(self.design.correlate(self.y))
+        y[-1] = np.sqrt(max(self.y @ self.y - y @ y, 0))
+        return replace(self, design=root.design, y=y)

@@ -131,7 +131,7 @@ class WorkingSet:
         room = max(SMALLEST_SET, min(support.size, 2 * wanted.size + support.size // 4))
         size = max(support.size + room, smallest)
         (n, p) = self.design.shape
-        if size > (p / 3 if n > p else 0.7 * p):
+        if size > (p / 3.5 if n > p else 0.7 * p):
             self._restrict(np.arange(p))
             return True
         pulls[support] = np.inf
@@ -143,5 +143,7 @@ class WorkingSet:
         coef[self.columns] = self.coef
         x = np.concatenate([coef[columns], self.point.x[self.columns.size :]])
         self.columns, self.point = columns, self.point._replace(x=x)
+        # Let go of the old columns before copying the new ones.
+        self.program = replace(self.program, design=self.design.take(columns[:0]))
         design = self.design if self.is_everything else self.design.take(columns)
         self.program = replace(self.program, design=design)
