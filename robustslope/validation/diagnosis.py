@@ -71,7 +71,7 @@ def _scale_finding(problem: Any, candidate: Candidate, scale: Scale, verdict: Ve
     elif "n-1" in verdict.factor:
         cause = "One side divides by n - 1, perhaps in a standard deviation."
     if scale.is_one_of_many:
-        cause += " Its residual is zero, so a range of other multiples may fit as well."
+        cause += " Its residual is zero, so a range of multiples further from 1 may fit as well."
     return f"The answer is optimal for {verdict.scaled} multiplied by {value}. {cause}"
 
 
@@ -84,7 +84,7 @@ def _misreadings(reference: Solution[Any], suspect: Suspect) -> Iterator[str]:
         yield "Every sign is flipped."
     is_round = coef.any() and np.array_equal(np.round(coef, FEW_DECIMALS), coef)
     if is_round and np.abs(coef - reference.coef).max() <= 10.0**-FEW_DECIMALS:
-        yield "The answer is rounded. Write 17 digits; in R's jsonlite, pass digits = I(17)."
+        yield "The answer is rounded. Write every digit; in R's jsonlite, pass digits = NA."
     for sentence, changes in _variants(problem):
         if suspect.solves(rebuilt(problem, **changes)):
             yield f"The answer is optimal {sentence}."

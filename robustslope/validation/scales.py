@@ -144,20 +144,21 @@ def _penalty_guesses(problem: PenalisedProblem, suspect: Suspect) -> Iterator[Sc
 def _bisect(
     problem: PenalisedProblem, suspect: Suspect, parameters: tuple[str, ...], multiples: list[float]
 ) -> Iterator[Scale]:
-    """One of the increasing `multiples` whose optimum has the candidate's J_lam, if any does."""
+    """Some of the increasing `multiples` with the candidate's J_lam, the nearest to 1 first."""
 
     def penalty(coef: Floats) -> float:
         return sorted_l1(coef * problem.data.scale, problem.lam)
 
-    target, low, high = penalty(suspect.candidate.coef), 0, len(multiples)
+    target, low, high, found = penalty(suspect.candidate.coef), 0, len(multiples), []
     while low < high:
         middle = (low + high) // 2
         solution = suspect.solve(_rescaled(problem, parameters, multiples[middle]))
         if solution is None:
-            return
+            break
         surplus = penalty(solution.coef) - target
-        if abs(surplus) <= ROUGH * target:
-            yield Scale(multiples[middle], parameters, is_one_of_many=True)
-            return
         is_too_small = (surplus > 0) == ("lam" in parameters)
+        if abs(surplus) <= ROUGH * target:
+            found.append(Scale(multiples[middle], parameters, is_one_of_many=True))
+            is_too_small = multiples[middle] < 1
         low, high = (middle + 1, high) if is_too_small else (low, middle)
+    return reversed(found)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from robustslope.arrays import Floats
+from robustslope.arrays import Floats, Mask
 from robustslope.problems.selector import SelectorProblem
+from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
 from robustslope.validation.candidate import Candidate, Errors
 from robustslope.validation.polyhedron import Polyhedron
@@ -38,16 +39,9 @@ def selector_errors(reference: Reference, candidate: Candidate, sizes: Yardstick
     )
     violation = relative(np.abs(residual) - width - rounding, widths)
 
-    if problem.dual_bound(reference.dual) >= reference.objective * (1 - CLEAR * ROUNDING) > 0:
-        # The dual point alone proves the optimum, so every optimum is complementary to it.
-        u, multipliers = np.split(reference.dual, [residual.size])
-        binds = np.abs(u) * widths > SLACK * problem.dual_terms(u, multipliers)[0]
-        unused = width - np.sign(u) * residual - rounding
-        drift = max(
-            drift,
-            relative(np.where(binds, unused, 0), widths),
-            sizes.relative_coef(_strays(reference, coef)),
-        )
+    binding, is_stray = _complementary(reference, coef, widths)
+    unused = np.where(binding, width - binding * residual - rounding, 0)
+    drift = max(drift, relative(unused, widths), sizes.relative_coef(coef * is_stray))
     return Errors(
         objective=reference.objective + change,
         suboptimality=-suboptimality if change < 0 < suboptimality else suboptimality,
@@ -66,15 +60,21 @@ def domain_violation(reference: Reference, coef: Floats, sizes: Yardstick) -> fl
     return relative(G @ coef - h - abs(G) @ sizes.coef_rounding, abs(G) @ sizes.coef + np.abs(h))
 
 
-def _strays(reference: Reference, coef: Floats) -> Floats:
-    """The coefficients that no optimum has with that sign."""
-    problem = reference.problem
-    u, multipliers = np.split(reference.dual, [problem.map.target.size])
+def _complementary(reference: Reference, coef: Floats, widths: Floats) -> tuple[Floats, Mask]:
+    """The side on which each row binds at every optimum, and the signs that none of them has.
+
+    Nothing is known where the dual point alone does not prove the optimum, as after branching.
+    """
+    problem, (rows, columns, _) = reference.problem, reference.problem.map.sizes
+    u, multipliers = np.split(reference.dual, [widths.size])
     value, slopes = problem.dual_terms(u, multipliers)
-    rows, columns, _ = problem.map.sizes
-    noise = CLEAR * ROUNDING * columns * (rows @ np.abs(u))
+    terms = columns * (rows @ np.abs(u))
     if multipliers.any():
-        terms = (multipliers @ abs(problem.region.rows))[: coef.size] / problem.data.scale
-        noise += CLEAR * ROUNDING * terms
+        terms += (multipliers @ abs(problem.region.rows))[: coef.size] / problem.data.scale
+    noise = CLEAR * ROUNDING * terms
+    steepest = (slopes - noise).max(where=problem.region.signs, initial=0)
+    if not value > reference.objective * steepest * (1 - Settings.tol) or reference.objective == 0:
+        return np.zeros(u.size), np.zeros(coef.size, dtype=bool)
     own_slopes = np.where(coef > 0, slopes[0], slopes[1])
-    return np.where(own_slopes + noise < value / reference.objective * (1 - SLACK), coef, 0)
+    is_stray = own_slopes + noise < value / reference.objective * (1 - SLACK)
+    return np.sign(u) * (np.abs(u) * widths > SLACK * value), is_stray
