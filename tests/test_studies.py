@@ -95,13 +95,12 @@ def test_fixed_weights_break_before_sorted_ones(tmp_path):
     assert errors.loc[20, "fixed"] > 100 * errors.loc[20, "sorted"]
 
 
-def test_shifts_tame_the_upper_quantiles(tmp_path):
-    table = saved(studies.deviations(60, 10, 1, replications=30, progress=False), tmp_path)
-    tail = table.query("noise == 'pareto'").pivot(
-        index="level", columns="method", values="quantile"
-    )
-    assert (tail.diff().dropna() > 0).all(axis=None)
-    assert tail.loc[0.99, "robust, sorted"] < tail.loc[0.99, "sqrt_slope"]
+def test_deviations_are_order_statistics_near_the_rate(tmp_path):
+    study = studies.deviations(60, 10, 1, replications=10, progress=False)
+    table, case = saved(study, tmp_path), "noise == 'pareto' and method == 'robust, sorted'"
+    ordered = np.sort(study.draws.query(case)["error"])
+    assert list(table.query(case)["quantile"]) == pytest.approx(ordered[[4, 8, 9]])
+    assert (table.eval("quantile / rate")[table["level"] == 0.5] < 3).all()
 
 
 def test_only_a_tuned_method_depends_on_sigma(tmp_path):

@@ -87,7 +87,7 @@ def test_price_files(text, date_format, tmp_path):
     ("text", "message"),
     [
         ("", "not a CSV table"),
-        (FILE.replace(",", ";"), "with commas"),
+        (FILE.replace(",", ";"), "not separated by commas"),
         (FILE + "Total,2.75,5\n", "'Total'"),
         (FILE + "05/01/2007,1,5\n", "date format"),
         (FILE + "2007-01-04,1,5\n", "day '2007-01-04' twice"),

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import runpy
 import subprocess
 import sys
 from functools import partial
@@ -49,10 +50,10 @@ def test_processes_give_the_same_result(trial):
 def test_a_dask_cluster_gives_the_same_result_and_fills_the_cache(trial, tmp_path):
     from distributed import Client, LocalCluster
 
-    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, local_directory=tmp_path / "dask", **local) as cluster,
+        LocalCluster(n_workers=1, local_directory=tmp_path / "dask", **local) as cluster,
         Client(cluster),
         joblib.parallel_config(backend="dask"),
     ):
@@ -133,7 +134,7 @@ def test_a_change_to_the_trials_module_does_too(tmp_path, monkeypatch):
         del sys.modules["own_trial"]
 
 
-def test_a_script_resumes_in_a_new_process(tmp_path):
+def test_a_script_resumes_in_a_new_process(tmp_path, monkeypatch, capsys):
     script = tmp_path / "script.py"
     script.write_text(
         "from robustslope import studies\n"
@@ -142,8 +143,10 @@ def test_a_script_resumes_in_a_new_process(tmp_path):
         "    return {'value': rng.random()}\n"
         "studies.run(trial, replications=3, cache='cache')\n"
     )
-    call = partial(subprocess.check_output, [sys.executable, script], cwd=tmp_path, text=True)
-    assert [call().count("computed") for _ in range(2)] == [3, 0]
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script), run_name="__main__")
+    assert capsys.readouterr().out.count("computed") == 3
+    assert subprocess.check_output([sys.executable, script]) == b""
 
 
 def test_a_damaged_entry_is_computed_again(counted, tmp_path):

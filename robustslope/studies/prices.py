@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-LAYOUT = "Save it with commas: a header of asset names, then a row per day with the date first."
+LAYOUT = "Save it with commas: one header row of assets, then a row per day with the date first."
 
 
 def read_prices(path: str | PathLike[str], date_format: str = "ISO8601") -> pd.DataFrame:
@@ -18,9 +18,12 @@ def read_prices(path: str | PathLike[str], date_format: str = "ISO8601") -> pd.D
     try:
         with_header = pd.read_csv(Path(path), header=None, dtype=str, keep_default_na=False)
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError) as error:
-        raise ValueError(f"{path} is not a CSV table in UTF-8 ({error}). {LAYOUT}") from error
+        reason = str(error).strip()
+        raise ValueError(f"{path} is not a CSV table in UTF-8 ({reason}). {LAYOUT}") from error
     cells = with_header.map(str.strip)
     cells = cells.loc[(cells != "").any(axis=1), (cells != "").any()]
+    if cells.shape[1] == 1:
+        raise ValueError(f"{path} is not separated by commas: {cells.iat[0, 0]!r:.40}. {LAYOUT}")
     if cells.shape[0] < 3 or cells.shape[1] < 3:
         raise ValueError(f"{path} has fewer than two days or two assets. {LAYOUT}")
     names, labels, text = cells.iloc[0, 1:], cells.iloc[1:, 0], cells.iloc[1:, 1:]
@@ -29,7 +32,8 @@ def read_prices(path: str | PathLike[str], date_format: str = "ISO8601") -> pd.D
     if days.isna().any():
         raise ValueError(
             f"{path} has a row that starts with {labels[days.isna()].iloc[0]!r}, which is not a "
-            f"date of the format {date_format}; remove it, or give a date format such as %d/%m/%Y."
+            f"date of the format {date_format}. If it is a date, give its date format, such as "
+            f"%d/%m/%Y. If not, remove titles and totals. {LAYOUT}"
         )
     for kind, values, shown in (("day", days, labels), ("asset", names, names)):
         if values.duplicated().any():
