@@ -11,7 +11,6 @@ from robustslope.problems.penalised_builders import (
     sqrt_lasso,
     sqrt_slope,
 )
-from robustslope.problems.selector import SelectorProblem
 from robustslope.problems.selector_builders import (
     compensated_selector,
     dantzig,
@@ -27,7 +26,6 @@ from robustslope.validation import check, load, save
 __all__ = [
     "InfeasibleError",
     "NotCertifiedError",
-    "SelectorProblem",
     "Solution",
     "TimeLimitError",
     "check",

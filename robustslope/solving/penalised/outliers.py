@@ -43,8 +43,11 @@ def typical_size(y: Floats) -> float:
     return float(np.partition(sizes, sizes.size // 4)[sizes.size // 4]) if sizes.size else 1.0
 
 
-def pulled_in_versions(y: Floats) -> Iterator[PulledIn]:
-    """Versions of y that are pulled in less and less, for as long as any gap is wide."""
+def pulled_in_versions(y: Floats, lost: Floats) -> Iterator[PulledIn]:
+    """Versions of y + lost that are pulled in less and less, for as long as any gap is wide.
+
+    `lost` holds digits that the huge entries of y have no room for.
+    """
     order = np.argsort(np.abs(y))
     sizes = np.abs(y[order])
     widest = 100 * typical_size(y)
@@ -55,6 +58,7 @@ def pulled_in_versions(y: Floats) -> Iterator[PulledIn]:
         group = np.repeat(np.arange(firsts.size), lasts - firsts + 1)
         pulled = np.empty(y.size)
         pulled[order] = np.copysign(sizes - bases[group] + new_bases[group], y[order])
+        pulled[order[cuts[0] :]] += lost[order[cuts[0] :]]
         yield PulledIn(pulled, order, cuts)
         widest *= 1000
 

@@ -65,9 +65,8 @@ class _GramModel:
     ) -> tuple[Floats, Floats, float]:
         program, root, width = self.program, self.root, self.program.width
         pull = root.response(descent[:width])
-        short = Restricted(
-            root.design, root.design.times(x[:width]) + pull, Squared(softness), program.lam
-        )
+        y = root.design.times(x[:width]) + pull
+        short = Restricted(root.design, y, program.response_size, Squared(softness), program.lam)
         start = Point(x[:width], pull, softness)
         best, _ = proximal_steps(short, start, self.tol, 50, softness, self.settings)
         new = np.append(best.x, x[width:] + descent[width:] / program.y.size)

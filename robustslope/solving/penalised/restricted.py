@@ -11,7 +11,6 @@ from robustslope.norms import prox_sorted_l1, sorted_l1
 from robustslope.problems.design import Design
 from robustslope.problems.losses import Loss
 from robustslope.solving.penalised.gram_root import GramRoot
-from robustslope.solving.penalised.outliers import typical_size
 
 ROUNDING = 4 * EPS  # the relative error granted to a product with the data
 DOMINANT = 4  # times the largest eigenvalue of independent columns
@@ -38,11 +37,13 @@ class Restricted:
     """Minimise loss(y - B x) + penalty(x), for x = (coef, intercept, shift) and B = [X 1 I].
 
     Without shifts, centring has already removed any intercept, and x is the coefficients alone.
-    `lam` has the weights of the whole problem.
+    `lam` has the weights of the whole problem. `response_size` is the length of y, less any
+    outliers that the shifts are expected to take.
     """
 
     design: Design
     y: Floats
+    response_size: float
     loss: Loss
     lam: Floats
     shift_weights: Floats | None = None
@@ -90,13 +91,6 @@ class Restricted:
     def is_tall(self) -> bool:
         """Whether the Gram matrix is the cheaper way to the design."""
         return not self.design.is_sparse and self.y.size >= 2 * self.width
-
-    @cached_property
-    def response_size(self) -> float:
-        """The length of y, less any outliers that shifts can take."""
-        if self.shift_weights is None:
-            return length(self.y) or 1.0
-        return 3 * typical_size(self.y) * self.y.size**0.5
 
     @cached_property
     def softness_floor(self) -> float:

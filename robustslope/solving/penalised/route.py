@@ -10,7 +10,11 @@ from robustslope.arrays import Floats, length
 from robustslope.norms import dual_sorted_l1
 from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
-from robustslope.solving.penalised.outliers import overwhelming_outliers, pulled_in_versions
+from robustslope.solving.penalised.outliers import (
+    overwhelming_outliers,
+    pulled_in_versions,
+    typical_size,
+)
 from robustslope.solving.penalised.working_set import WorkingSet
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import DUALITY_GAP, WITHIN_ROUNDING, Solution
@@ -22,7 +26,7 @@ class PenalisedRoute:
     """Solves problems that differ only in `lam`, each from where the last one ended."""
 
     def __init__(self) -> None:
-        self._working_sets: dict[int, WorkingSet] = {}
+        self._working_sets: list[WorkingSet] = []  # one per version of y
 
     def best_point(
         self, problem: PenalisedProblem, settings: Settings
@@ -72,20 +76,28 @@ class PenalisedRoute:
         self, problem: PenalisedProblem, y: Floats, solve: Callable[[WorkingSet], T]
     ) -> tuple[WorkingSet, T]:
         """Solve for the most pulled-in response whose solution is also one for y."""
-        weights = problem.shift_weights
-        if weights is not None:
-            for version, pulled in enumerate(pulled_in_versions(y)):
-                state = self._working_set(version, problem, pulled.y)
+        attempt = 0
+        if (weights := problem.shift_weights) is not None:
+            for pulled in pulled_in_versions(y, _centring_error(problem, y)):
+                state = self._working_set(attempt, problem, pulled.y)
                 result = solve(state)
                 if pulled.is_faithful(state.point.x[state.program.first_shift :], weights):
                     return state, result
-        state = self._working_set(-1, problem, y)
+                attempt += 1
+        state = self._working_set(attempt, problem, y)
         return state, solve(state)
 
-    def _working_set(self, version: int, problem: PenalisedProblem, y: Floats) -> WorkingSet:
-        if version not in self._working_sets:
-            self._working_sets[version] = WorkingSet(problem, y)
-        return self._working_sets[version]
+    def _working_set(self, attempt: int, problem: PenalisedProblem, y: Floats) -> WorkingSet:
+        if attempt == len(self._working_sets):
+            absorbed = problem.mu is not None and attempt == 0
+            size = 3 * typical_size(y) * y.size**0.5 if absorbed else length(y) or 1.0
+            self._working_sets.append(WorkingSet(problem, y, size))
+        return self._working_sets[attempt]
+
+
+def _centring_error(problem: PenalisedProblem, centred: Floats) -> Floats:
+    """What rounding took from each large entry of y when its median was subtracted."""
+    return (problem.y - centred) - (np.median(problem.y) if problem.data.intercept else 0.0)
 
 
 def _centred_response(problem: PenalisedProblem) -> tuple[Floats, float]:

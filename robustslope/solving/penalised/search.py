@@ -20,6 +20,8 @@ from robustslope.solving.settings import Settings
 NO_SOLVER = "none (closed form)"
 GUESS_TOLERANCES = (1e-4, 1e-6, 1e-9)
 FEW_PIVOTS, MANY_PIVOTS = 60, 10_000
+ROOMY = 0.8  # non-zero entries per row, below which a point is far from interpolating
+LOWEST_TRUST = 1e-7  # of the usual floor
 
 
 class Candidate(NamedTuple):
@@ -33,15 +35,23 @@ class Search:
 
     Attributes:
         solver: The conic solver that ran last.
+        trusted_softness: One below the usual floor at which the residual was seen not to vanish.
     """
 
-    def __init__(self, settings: Settings, centred: bool) -> None:
+    def __init__(self, settings: Settings, centred: bool, earlier: "Search | None" = None) -> None:
+        """`earlier` is the search at the previous level of a path."""
         self.settings, self.centred, self.solver = settings, centred, NO_SOLVER
+        self.is_warm = earlier is not None
+        self.trusted_softness: float = np.inf if earlier is None else earlier.trusted_softness
+
+    def floor(self, program: Restricted) -> float:
+        """The lowest softness at which to take gradient steps."""
+        return min(program.softness_floor, self.trusted_softness / 10)
 
     def rough(self, program: Restricted, start: Point) -> Point:
         """A point that is good enough to choose the next working set."""
         small = program.compressed
-        point, _ = proximal_steps(small, start, 1e-2, 40, program.softness_floor, self.settings)
+        point, _ = proximal_steps(small, start, 1e-2, 40, self.floor(program), self.settings)
         if small is program:
             return point
         return point._replace(u=(program.y - program.times(point.x)) / point.softness)
@@ -52,6 +62,9 @@ class Search:
         """The certified optimum, or else the best point found. `answers` are tried first."""
         best = None
         for form, softness in self._forms(program, start, answers):
+            roomy = form.face.pattern.members.size < ROOMY * program.y.size
+            trusted = roomy and form.softness > LOWEST_TRUST * program.softness_floor
+            self.trusted_softness = form.softness if trusted else np.inf
             for point in polished(form, softness):
                 if self.centred:
                     point = point._replace(u=point.u - point.u.mean())
@@ -68,27 +81,37 @@ class Search:
     def _forms(
         self, program: Restricted, point: Point, answers: Iterable[tuple[Point, str]]
     ) -> Iterator[tuple[ClosedForm, float]]:
-        small, settings, floor = program.compressed, self.settings, program.softness_floor
+        small, settings = program.compressed, self.settings
         for point, self.solver in answers:
-            yield _closed_form(program, point.x), max(point.softness, floor)
-        if point.softness < floor and not settings.whole:  # gradient steps would undo this start
+            yield _closed_form(program, point.x), max(point.softness, program.softness_floor)
+        if point.softness < self.floor(program) and not settings.whole:
+            # Gradient steps would undo this start.
             yield from pivoted_forms(program, point, FEW_PIVOTS, settings)
         for tol in GUESS_TOLERANCES:
-            budget = 100 + np.count_nonzero(point.x[: program.width])
+            budget, floor = 100 + np.count_nonzero(point.x[: program.width]), self.floor(program)
             point, converged = proximal_steps(small, point, tol, budget, floor, settings)
-            if converged or settings.expired:
-                yield self._decided(program, point), point.softness
-            if not converged or point.softness == floor:
+            if not converged and not settings.expired:
                 break
+            yield (form := self._decided(program, point)), point.softness
+            if point.softness == floor:
+                if self.floor(program) >= floor:
+                    break
+                x = form.face.pattern.expand(form.values(form.softness))
+                point = Point(x, point.u, form.softness)
         last = point
         for last in newton_guesses(small, point, settings):
             yield self._decided(program, last), last.softness
         yield from pivoted_forms(program, last, MANY_PIVOTS, settings)
 
     def _decided(self, program: Restricted, guess: Point) -> ClosedForm:
-        """The closed form on the part of the guessed face that the conic solver chooses."""
+        """The closed form on the part of the guessed face that the conic solver chooses.
+
+        Along a path, the solver is asked only if some constraint is broken.
+        """
         form = _closed_form(program, guess.x)
         softness = form.softness if 0 < form.softness < 2 * guess.softness else guess.softness
+        if self.is_warm and form.face.pattern.margins(form.values(softness)).min(initial=0) >= 0:
+            return form
         merged, solver = solve_face(form, softness, self.settings)
         self.solver = solver or self.solver
         return form if merged is None else _closed_form(program, merged)

@@ -25,26 +25,28 @@ class WorkingSet:
     It outlives a solve, so that the next level of a path starts where this one ended.
     """
 
-    def __init__(self, problem: PenalisedProblem, y: Floats) -> None:
+    def __init__(self, problem: PenalisedProblem, y: Floats, response_size: float) -> None:
         data = problem.data
         self.design, self.centred = data.design, data.intercept
         self.columns: Indices = np.arange(0)
         self.program = Restricted(
             self.design.take(self.columns),
             y,
+            response_size,
             problem.loss,
             problem.lam,
             problem.shift_weights,
             fits_intercept=data.intercept and problem.mu is not None,
         )
-        softness = problem.loss.softness(self.program.response_size)
+        softness = problem.loss.softness(response_size)
         self.point = Point(np.zeros(self.program.size), y / softness, softness)
         self.products: Floats | None = None  # X'u, for every column
+        self._search: Search | None = None
 
     def solve(self, problem: PenalisedProblem, settings: Settings) -> tuple[Candidate, str]:
         """The best candidate, with its certificate on the whole problem, and the solver."""
         self.program = replace(self.program, lam=problem.lam)
-        search = Search(settings, self.centred)
+        search = self._search = Search(settings, self.centred, self._search)
         if settings.whole:
             self._restrict(np.arange(self.design.shape[1]))
             answers = whole_guesses(problem, self.program, settings)
@@ -52,6 +54,7 @@ class WorkingSet:
         if self.products is None:
             self._move_to(search.rough(self.program, self.point))
         best, grew = None, self._grow()
+        grew &= not search.is_warm or self.point.softness >= search.floor(self.program)
         for round_ in range(MOST_ROUNDS):
             if grew and best is None and round_ < MOST_ROUGH_ROUNDS and not settings.expired:
                 self.point = search.rough(self.program, self.point)
