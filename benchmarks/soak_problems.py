@@ -33,11 +33,11 @@ def draw(seed: int) -> tuple[str, Any]:
     builder, regime = builders[seed % len(builders)], REGIMES[seed % len(REGIMES)]
     X, y, x_unit, y_unit = _data(regime, rng, wide=builder == "pure_mu_selector")
     level = 10 ** (rng.uniform(-6, -2) if regime == "low level" else rng.uniform(-1.5, 0.2))
-    options: dict[str, Any] = {}
-    if builder != "pure_mu_selector":
-        options["intercept"] = regime == "offsets" or bool(rng.random() < 0.4)
-        options["standardize"] = bool(rng.random() < 0.3)
-        x_unit = 1.0 if options["standardize"] else x_unit
+    options: dict[str, Any] = {
+        "intercept": regime == "offsets" or bool(rng.random() < 0.4),
+        "standardize": bool(rng.random() < 0.3),
+    }
+    x_unit = 1.0 if options["standardize"] else x_unit
     if builder in SELECTORS:
         options |= _selector_options(builder, regime, level, x_unit, y_unit, rng)
     else:

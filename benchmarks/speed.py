@@ -1,0 +1,47 @@
+"""Print the tables of docs/benchmarks.md. Every package runs on one thread. Linux only."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from itertools import chain
+from pathlib import Path
+
+import formulations
+import penalised_rows
+import selector_rows
+from measure import HEADER
+from threadpoolctl import threadpool_limits
+
+SIZE_HEADER = "| builder | X | non-zero | time | gap | extra memory |\n|---|---|--:|--:|--:|--:|"
+
+
+def tables(seed: int, files: list[Path]) -> dict[str, tuple[str, Iterable[object]]]:
+    def rows(*sources: Callable[[int], Iterable[object]]) -> Iterable[object]:
+        return chain.from_iterable(source(seed) for source in sources)
+
+    return {
+        "cvxpy": (HEADER, rows(penalised_rows.dotsort_rows, selector_rows.dense_program_rows)),
+        "peers": (HEADER, rows(penalised_rows.peer_rows)),
+        "real": (HEADER, penalised_rows.real_rows(files)),
+        "products": (HEADER, rows(penalised_rows.product_rows)),
+        "paths": (HEADER, rows(penalised_rows.path_rows, selector_rows.path_rows)),
+        "sizes": (SIZE_HEADER, rows(penalised_rows.size_lines, selector_rows.size_lines)),
+        "formulations": (formulations.HEADER, rows(formulations.lines)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=tables(0, []), help="some of the tables")
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--data", nargs="+", type=Path, default=[], help="CSV files, with y first")
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        for name, (header, rows) in tables(arguments.seed, arguments.data).items():
+            if name in (arguments.only or [name]):
+                print(f"\n## {name}\n\n{header}")
+                for row in rows:
+                    print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
