@@ -66,10 +66,10 @@ def results(peer: str) -> Iterator[Result]:
 def case_row(result: Result) -> str:
     verdict = result.verdict
     if verdict is None:
-        return f"| {result.case} | | | | {result.remark} |"
+        return f"| {result.case} | | | | | {result.remark} |"
     distance = "" if verdict.distance is None else f"{verdict.distance:.0e}"
     cells = ["pass" if verdict.ok else "FAIL", f"{verdict.suboptimality:.0e}", distance]
-    return f"| {result.case} | {' | '.join(cells)} | {result.remark} |"
+    return f"| {result.case} | {' | '.join(cells)} | {verdict.drift:.0e} | {result.remark} |"
 
 
 def peer_row(peer: str, found: list[Result]) -> str:
@@ -90,7 +90,7 @@ def main() -> None:
     rows = []
     for peer in ESTIMATORS:
         found = list(results(peer))
-        print(f"\n| {peer} | verdict | suboptimality | distance | remark |\n|---|---|---|---|---|")
+        print(f"\n| {peer} | verdict | suboptimality | distance | drift | remark |\n{'|---' * 6}|")
         print("\n".join(map(case_row, found)), flush=True)
         rows.append(peer_row(peer, found))
     print("\n| peer | passes | median suboptimality | over 1e-3, or an error |\n|---|---|---|---|")

@@ -226,6 +226,14 @@ def test_a_solution_that_is_not_certified_is_not_trusted():
     assert rs.check(forged, solution.coef).ok
 
 
+def test_named_coefficients_must_be_in_the_order_of_the_columns():
+    solution = case("stackloss").solution
+    pytest.importorskip("pandas")
+    assert rs.check(solution, solution.to_frame()).ok
+    with pytest.raises(ValueError, match="another order"):
+        rs.check(solution, solution.to_frame()["coef"].sort_values())
+
+
 def test_a_false_claim_of_infeasibility_fails():
     assert not rs.check(case("dantzig-easy"), None).ok
 

@@ -136,7 +136,7 @@ SELECTOR = {"builder": "dantzig", "lam": None, "eps": 1}
         ({"builder": "ridge"}, "Unknown problem.builder 'ridge'"),
         ({"lam": None}, "problem.lam is missing"),
         ({"lam": [1, 2]}, "In problem: lam increases"),
-        ({"lam": "0.5"}, r"problem.lam\[0\] is \"0.5\""),
+        ({"lam": "0.5"}, 'problem.lam is "0.5"'),
         ({"standardise": True}, "'problem.standardise' is unknown"),
         ({"mu": 1}, "'problem.mu' is unknown"),
         ({"intercept": 1}, "problem.intercept is 1; write true or false"),

@@ -21,6 +21,7 @@ from robustslope.validation.verdict import Verdict, measure
 from robustslope.validation.yardstick import Yardstick
 
 FEW_DECIMALS = 4  # as many as jsonlite writes by default
+MOST_COPIED = 10_000_000  # entries of X; a diagnosis is not worth a copy of more
 CLOSE = 1e-2  # a drift this small, with no other explanation, is a lack of convergence
 
 
@@ -120,6 +121,8 @@ def _variants(problem: Any) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _has_penalised_intercept(problem: PenalisedProblem, suspect: Suspect) -> bool:
     data = problem.data
+    if data.X.size > MOST_COPIED:
+        return False
     columns = data.X @ sparse.diags_array(1 / data.scale)
     stack = sparse.hstack if sparse.issparse(columns) else np.hstack
     X = stack([columns, np.ones((data.y.size, 1))])

@@ -20,6 +20,7 @@ from robustslope.solving.solve import solve
 from robustslope.validation.candidate import Candidate, Errors
 from robustslope.validation.yardstick import CLEAR, DOMINANT, ROUNDING, Yardstick, relative
 
+FIFTEEN_DIGITS = 5e-15  # the relative error of a number as R writes it
 SLACK = 1e-6  # a dual constraint with more relative slack is surely inactive
 
 Reference = Solution[PenalisedProblem]
@@ -86,7 +87,7 @@ def _complete(reference: Reference, candidate: Candidate, sizes: Yardstick) -> C
     level, shift = _best_shifts(problem, reference.residual + start - move, is_free)
     if candidate.shift is not None:
         # A huge shift cannot be written down precisely, so each may move by its rounding error.
-        play = ROUNDING * np.abs(reference.shift)
+        play = FIFTEEN_DIGITS * np.abs(reference.shift)
         shift = np.clip(shift, start + given - play, start + given + play)
         level = float(np.mean(reference.residual + start - shift - move)) if is_free else 0.0
     return Completion(start - shift - move - level, _norm_change(start, shift, weights))

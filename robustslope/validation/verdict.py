@@ -75,7 +75,7 @@ class Verdict(Summarised):
         }
 
     def summary(self) -> Summary:
-        title = "PASS: the answer is right" if self.ok else "FAIL: the answer is wrong"
+        title = "PASS: the answer is optimal" if self.ok else "FAIL: the answer is not optimal"
         if self.reference is None:
             return Summary(
                 title, [("optimum", "none: the problem is infeasible")], (), self.findings
