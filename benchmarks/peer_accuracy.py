@@ -18,7 +18,7 @@ from sortedl1 import Slope
 
 import robustslope as rs
 from robustslope.validation import Case, Verdict, catalogue, to_peer
-from robustslope.validation.conventions import PEERS
+from robustslope.validation.peers import PEERS
 
 
 def skglm_huber(delta: float, alpha: float, fit_intercept: bool) -> Any:

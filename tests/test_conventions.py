@@ -12,7 +12,7 @@ import pytest
 
 import robustslope as rs
 from robustslope.validation import assert_optimal, case, from_peer, to_peer
-from robustslope.validation.conventions import PEERS
+from robustslope.validation.peers import PEERS
 
 X, Y = case("lasso-standardised").problem.X, case("lasso-standardised").problem.y
 N, P = X.shape

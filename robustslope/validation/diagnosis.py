@@ -42,9 +42,10 @@ def diagnose(reference: Solution[Any], candidate: Candidate, verdict: Verdict) -
         findings.append(_scale_finding(problem, point, scale, verdict))
     if verdict.factor is None:
         findings = [*_misreadings(reference, suspect), *findings]
-    if not findings and suspect.seconds_left <= 0:
+    findings = findings or list(_symptoms(reference, point, bare))
+    if suspect.seconds_left <= 0:
         findings.append("The search for a cause ran out of time, so it may have missed one.")
-    return replace(verdict, findings=tuple(findings or _symptoms(reference, point, bare)))
+    return replace(verdict, findings=tuple(findings))
 
 
 def _wrong_extras(reference: Solution[Any], candidate: Candidate, tol: float) -> str:

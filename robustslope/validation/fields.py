@@ -141,7 +141,7 @@ class Fields:
     def _numbers(self, key: str) -> Floats:
         value, name = self.raw(key), self.name(key)
         if not isinstance(value, list):
-            return np.array([_float(value, name)])
+            return np.array([value if type(value) is float else _float(value, name)])
         if not (value and all(isinstance(row, list) for row in value)):
             return np.array(_floats(value, name))
         for i, row in enumerate(value):

@@ -31,6 +31,7 @@ MOST_DEFECT = 0.1  # a guess that breaks its own dual constraint by more is not 
 SNAP = 0.02  # an estimate this close to a recognisable factor is first tried as that factor
 ROUGH = 1e-4  # a solver at its default tolerance is about this close to the problem it solves
 BETTER = 1e3  # and an explanation must fit this much better than the stated problem does
+BLIND_SEARCH = 20_000  # entries of X; shifts hide a zero residual, and trying multiples is slow
 RANGE = 1e7  # multiples are sought between 1 / RANGE and RANGE
 
 
@@ -134,6 +135,8 @@ def _penalty_guesses(problem: PenalisedProblem, suspect: Suspect) -> Iterator[Sc
     # A zero residual gives no dual point, and is optimal over a range of multiples.
     named = sorted(set(recognisable_factors(problem.y.size).values()))
     if problem.mu is not None:
+        if b.size * problem.y.size > BLIND_SEARCH:
+            return
         for parameters in (("lam", "mu"), ("mu",), ("lam",)):
             yield from _bisect(problem, suspect, parameters, named)
     elif length(balances.centred_errors) <= ROUGH * length(problem.data.design.times(b)):
