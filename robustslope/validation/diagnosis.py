@@ -157,37 +157,43 @@ def _symptoms(reference: Solution[Any], candidate: Candidate, verdict: Verdict) 
         fault = "is outside the domain" if outside else "breaks the bound"
         yield f"The answer is infeasible: it {fault}."
     elif isinstance(problem, PenalisedProblem) and problem.lam[0] > problem.lam[-1]:
-        yield from _weight_symptoms(reference, candidate.coef)
+        if mistake := _misapplied_weights(problem, candidate.coef):
+            yield f"The weights were applied {mistake}."
+            return
+        yield from _split_ties(reference, candidate.coef)
     if max(verdict.drift, verdict.violation, abs(verdict.suboptimality)) <= CLOSE:
         yield "The answer is close. Tighten the solver's tolerance, or pass a larger tol here."
     else:
         yield "No convention explains the answer. Check that the solver converged."
 
 
-def _weight_symptoms(reference: Solution[PenalisedProblem], coef: Floats) -> Iterator[str]:
-    problem = reference.problem
+def _misapplied_weights(problem: PenalisedProblem, coef: Floats) -> str | None:
+    """Where nothing is tied, each coefficient's correlation with the residual is its weight."""
     b = coef * problem.data.scale
     order = np.argsort(-np.abs(b))[: np.count_nonzero(b)]
-    if order.size > 1:
-        # Where nothing is tied, each coefficient's correlation with the residual is its weight.
-        balances = Balances(problem, b)
-        residual = next(balances.where(lambda each: each.mu - 1)).residual
-        felt = (np.sign(b) * balances.correlations(residual))[order]
-        for weights, mistake in (
-            (problem.lam[::-1][: order.size], "in reverse: the largest must go to the largest |b|"),
-            (problem.lam[order], "by column; they must go by the rank of |b|"),
-        ):
-            differ = np.abs(weights - problem.lam[: order.size]).max()
-            if np.abs(felt - weights).max() < CLOSE * differ:
-                yield f"The weights were applied {mistake}."
-                return
-    ours = np.abs(reference.coef * problem.data.scale)
+    if order.size < 2:
+        return None
+    balances = Balances(problem, b)
+    residual = next(balances.where(lambda each: each.mu - 1)).residual
+    felt = (np.sign(b) * balances.correlations(residual))[order]
+    for weights, mistake in (
+        (problem.lam[::-1][: order.size], "in reverse: the largest must go to the largest |b|"),
+        (problem.lam[order], "by column; they must go by the rank of |b|"),
+    ):
+        if np.abs(felt - weights).max() < CLOSE * np.abs(weights - problem.lam[: order.size]).max():
+            return mistake
+    return None
+
+
+def _split_ties(reference: Solution[PenalisedProblem], coef: Floats) -> Iterator[str]:
+    scale = reference.problem.data.scale
+    ours, theirs = np.abs(reference.coef) * scale, np.abs(coef) * scale
     ranked = np.argsort(-ours)[: reference.support.size]
     is_tied = np.isclose(ours[ranked[1:]], ours[ranked[:-1]], rtol=1e-12, atol=0)
-    is_split = np.abs(np.diff(np.abs(b[ranked]))) > ROUGH * ours[ranked[1:]]
-    if (is_tied & is_split).any():
-        first = int((is_tied & is_split).argmax())
+    is_split = is_tied & (np.abs(np.diff(theirs[ranked])) > ROUGH * ours[ranked[1:]])
+    if is_split.any():
+        first = int(is_split.argmax())
         yield (
             f"Columns {ranked[first]} and {ranked[first + 1]} tie in size at the optimum, but not "
-            "in the answer. Check that the proximal map pools adjacent violators."
+            "in the answer. One cause is a proximal map that never pools adjacent violators."
         )
