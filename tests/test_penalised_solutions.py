@@ -170,6 +170,15 @@ def test_tau_and_confidence_choose_mu():
     assert recomputed_gap(rs.solve(fixed)) <= 1e-12
 
 
+def test_outliers_that_drag_the_fit_are_reported():
+    X, y = regression(100, 5)
+    rows = np.argsort(-np.abs(X[:, 0]))[:30]
+    y[rows] += 100 * np.sign(X[rows, 0])
+    solution = rs.solve(rs.robust_sqrt_slope(X, y))
+    assert solution.coef[0] > 20
+    assert solution.overwhelmed
+
+
 def test_capacity_is_stated_and_its_exhaustion_reported():
     X, y = regression(100, 5)
     mu = np.sqrt(0.5 / 10.5)

@@ -140,7 +140,7 @@ class PenalisedProblem(Problem):
     def parameters(self) -> list[tuple[str, str]]:
         facts = [("lam", weights_text(self.lam))]
         if self.mu is not None:
-            capacity = f"survives at most {self.outlier_capacity:,} gross outliers"
+            capacity = f"cannot survive more than {self.outlier_capacity:,} gross outliers"
             facts.append(("mu", f"{weights_text(self.mu)} ({capacity})"))
         return facts
 

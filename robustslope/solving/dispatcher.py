@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -17,11 +17,12 @@ from robustslope.solving.settings import Settings
 Cone = Literal["linear", "quadratic", "second-order"]
 Status = Literal["solved", "infeasible", "failed"]
 
-# Fastest first, as measured by benchmarks/formulations.py.
+# From the formulations table of docs/benchmarks.md. HiGHS leads on linear programs for its
+# vertices and warm starts, and Clarabel on quadratic ones as the most accurate at a like speed.
 ROUTES: dict[Cone, tuple[str, ...]] = {
     "linear": ("HIGHS", "CLARABEL", "ECOS"),
     "quadratic": ("CLARABEL", "ECOS", "HIGHS"),
-    "second-order": ("CLARABEL", "ECOS"),
+    "second-order": ("ECOS", "CLARABEL"),
 }
 OPTIONS: dict[str, dict[str, float]] = {
     "CLARABEL": {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11},
@@ -99,7 +100,7 @@ def _run(program: cp.Problem, solver: str, settings: Settings, large: bool) -> S
         data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
         if solver != "ECOS" and settings.deadline < float("inf"):
             options["time_limit"] = max(settings.seconds_left, 1e-3)
-        with _ecos_lock if solver == "ECOS" else nullcontext():
+        with _ecos_alone() if solver == "ECOS" else nullcontext():
             raw = chain.solve_via_data(program, data, warm_start=False, solver_opts=options)
         if solver == "ECOS" and raw["info"]["exitFlag"] == ECOS_INTERRUPTED:
             raise KeyboardInterrupt
@@ -113,6 +114,17 @@ def _run(program: cp.Problem, solver: str, settings: Settings, large: bool) -> S
         program.unpack(result)
         return "solved"
     return "infeasible" if result.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE) else "failed"
+
+
+@contextmanager
+def _ecos_alone() -> Iterator[None]:
+    """Give way to the next solver while a long run in another thread holds ECOS."""
+    if not _ecos_lock.acquire(timeout=1):
+        raise cp.SolverError("ECOS is busy.")
+    try:
+        yield
+    finally:
+        _ecos_lock.release()
 
 
 def interruptibly(call: Callable[[], Any], settings: Settings) -> Any:

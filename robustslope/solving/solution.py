@@ -12,7 +12,7 @@ from robustslope.problems.problem import Problem
 if TYPE_CHECKING:
     import pandas as pd
 
-P = TypeVar("P", bound=Problem, covariant=True)
+P = TypeVar("P", bound=Problem)
 
 DUALITY_GAP = "duality gap"
 WITHIN_ROUNDING = "duality gap, for data within rounding error of yours"
@@ -36,7 +36,7 @@ class Solution(Summarised, Generic[P]):
         unique: Whether `coef` is proved to be the only minimiser. False means not proved.
         certified: True, except on the best point that an error carries.
         overwhelmed: Whether gross outliers have used up what a robust problem's weights can
-            absorb, so that the optimum is a poor estimate.
+            absorb, so that the optimum is a poor estimate. False is no guarantee of a good one.
         notes: Anything else to know before using the solution.
     """
 

@@ -82,9 +82,8 @@ def _stride(
         face = Face(program, pattern, ridge=damping * pattern.sizes / steps[pattern.leaders])
         direction = (error - face.times(face.regress(error))) / damping
         push = program.correlate(direction)
-        step, x = _line_search(
-            program, x, argument, steps, push, error @ direction, softness * (direction @ direction)
-        )
+        descent, curvature = float(error @ direction), softness * length(direction) ** 2
+        step, x = _line_search(program, x, argument, steps, push, descent, curvature)
         u, argument = u + step * direction, argument + step * steps * push
         damping *= 0.2 if step == 1 else 1 if step > 0.3 else 3
     return Point(x, u, softness), MOST_NEWTON_STEPS

@@ -65,9 +65,12 @@ def pulled_in_versions(y: Floats, lost: Floats) -> Iterator[PulledIn]:
 
 def overwhelming_outliers(residual: Floats, shift: Floats, y: Floats, capacity: int) -> int:
     """How many rows are gross, if they use up the capacity or inflate the noise level; else 0."""
-    deviation = residual + shift
-    deviation = np.abs(deviation - np.median(deviation))
-    scale = max(MAD_TO_SD * float(np.median(deviation)), 1e-9 * typical_size(y))
-    gross = int(np.count_nonzero(deviation > GROSS * scale))
-    inflated = length(residual) / np.sqrt(y.size) > GROSS / 2 * scale
-    return gross if gross >= capacity or inflated else 0
+    noise = length(residual) / np.sqrt(y.size)
+    # A fit that the outliers have dragged away hides them, but they still show in y itself.
+    for values, limit in [(residual + shift, capacity), (y, y.size)]:
+        deviation = np.abs(values - np.median(values))
+        scale = max(MAD_TO_SD * float(np.median(deviation)), 1e-9 * typical_size(y))
+        gross = int(np.count_nonzero(deviation > GROSS * scale))
+        if gross and (gross >= limit or noise > GROSS / 2 * scale):
+            return gross
+    return 0

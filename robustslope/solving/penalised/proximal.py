@@ -33,8 +33,8 @@ def proximal_steps(
         previous, softness = softness, max(program.loss.softness(noise), floor)
         descent = program.correlate(residual)[:size]
         new, new_fitted, progress = model.step(ahead, fitted_ahead, descent, softness)
-        converged = progress <= tol**2 * (descent**2 @ steps + noise**2 / residual.size)
-        converged = converged and abs(softness - previous) <= tol * softness
+        gradient = float(descent**2 @ steps) + noise**2 / residual.size
+        converged = progress <= tol**2 * gradient and abs(softness - previous) <= tol * softness
         stride, fitted_stride = new - x, new_fitted - fitted
         age = 0 if model.product(new - ahead, stride) < 0 else age + 1
         momentum = age / (age + 3)

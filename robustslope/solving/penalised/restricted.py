@@ -167,5 +167,5 @@ class Restricted:
             return self
         root = GramRoot.of(self.design)
         y = root.response(self.design.correlate(self.y))
-        y[-1] = np.sqrt(max(self.y @ self.y - y @ y, 0))
+        y[-1] = np.sqrt(max(float(self.y @ self.y - y @ y), 0))
         return replace(self, design=root.design, y=y)

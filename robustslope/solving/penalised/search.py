@@ -88,7 +88,10 @@ class Search:
             # Gradient steps would undo this start.
             yield from pivoted_forms(program, point, FEW_PIVOTS, settings)
         for tol in GUESS_TOLERANCES:
-            budget, floor = 100 + np.count_nonzero(point.x[: program.width]), self.floor(program)
+            budget, floor = (
+                100 + int(np.count_nonzero(point.x[: program.width])),
+                self.floor(program),
+            )
             point, converged = proximal_steps(small, point, tol, budget, floor, settings)
             if not converged and not settings.expired:
                 break
