@@ -6,13 +6,21 @@ from robustslope.arrays import Floats, Indices
 from robustslope.fitting.descent import descent
 from robustslope.fitting.flagging import left_out, noise_scale
 from robustslope.fitting.stages import Stage, problem_on
-from robustslope.fitting.subsets import Span, Subset, best_subset, largest_model, resolution
+from robustslope.fitting.subsets import (
+    Span,
+    Subset,
+    best_subset,
+    entry_threshold,
+    largest_model,
+    resolution,
+)
 from robustslope.problems.data import Data
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve, vanishing_level
 
-SHIFT_CONSTANT = 1.2  # puts Huber's knee at 1.5 standard deviations of Gaussian noise
+SHIFT_CONSTANT = 1.4  # puts Huber's knee at about 1.9 standard deviations of Gaussian noise
+SLIGHT = 0.3  # standard errors: a level that shrinks by less ends the path once the risk is flat
 DEPTH = 1e-3  # the last level of the path over the first
 FEW_COLUMNS = 100  # up to here, a tall table's columns are all candidates for the refit
 
@@ -45,11 +53,20 @@ def fit_columns(data: Data, rows: Indices) -> list[Stage]:
         refit = Stage(
             "refit", rows, columns, solve(problem_on(data, rows, columns, 0.0, SHIFT_CONSTANT))
         )
-    refit_risk = _risk(refit.solution) + _optimism(subset, *problem.data.shape)
-    all_stand_out = np.isin(selection.solution.support, subset.columns).all()
-    if all_stand_out or refit_risk <= risks[centre] + PREFERENCE:
-        return [selection, refit]
-    return [selection]
+    return (
+        [selection, refit] if _prefer(refit.solution, subset, selection.solution) else [selection]
+    )
+
+
+def _prefer(refit: Penalised, subset: Subset, shrunk: Penalised) -> bool:
+    """Whether the refit on the subset is as good as the shrunk fit, as far as the data tell."""
+    if np.isin(shrunk.support, subset.columns).all():
+        return True
+    optimism, margin = _optimism(subset, *shrunk.problem.data.shape), PREFERENCE
+    if subset.columns.size and optimism < 1:
+        # Columns beyond doubt give way only to a gain well above the noise in the comparison.
+        margin += 2 * np.sqrt(shrunk.support.size)
+    return _risk(refit) + optimism <= _risk(shrunk) + margin
 
 
 def prediction_error(solution: Penalised) -> float:
@@ -76,7 +93,8 @@ def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats]:
         solutions.append(solution)
         risks.append(_risk(solution))
         exact = not np.any(np.abs(solution.residual) > resolution(problem.y))
-        flat = solution.support.size == p and abs(risks[-1] - risks[-2]) < 1
+        slight = solution.support.size == p or solution.problem.lam[0] * np.sqrt(2 * n) < SLIGHT
+        flat = slight and len(risks) > 1 and abs(risks[-1] - risks[-2]) < 1
         if (exact and solution.support.size) or flat or risks[-1] > min(risks) + PATIENCE:
             break
     return solutions, np.array(risks)
@@ -87,7 +105,7 @@ def _subset(solution: Penalised) -> Subset:
     data = solution.problem.data
     n, p = data.shape
     candidates = np.arange(p) if p <= min(FEW_COLUMNS, n // 4) else solution.support
-    return best_subset(Span.of(data, candidates), data.y - solution.shift, strictness=1.0)
+    return best_subset(Span.of(data, candidates), data.y - solution.shift)
 
 
 def _optimism(subset: Subset, n: int, p: int) -> float:
@@ -96,5 +114,5 @@ def _optimism(subset: Subset, n: int, p: int) -> float:
     By Stein's formula a hard threshold costs extra degrees of freedom for each t statistic near
     it. The factor is about three times Stein's, as columns just below the threshold go uncounted.
     """
-    threshold = np.sqrt(np.log(n) + 2 * np.log(p / max(subset.columns.size, 1)))
-    return float(3 * threshold * np.exp(-((subset.t - threshold) ** 2) / 2).sum())
+    threshold = entry_threshold(n, p, subset.columns.size)
+    return float(3 * threshold * np.exp(-(np.maximum(subset.t - threshold, 0) ** 2) / 2).sum())

@@ -11,7 +11,9 @@ from robustslope.inputs import Labels, as_matrix, column_labels, row_index
 
 def predict(X: Any, coef: Floats, intercept: float, names: Labels, name: str = "X") -> Floats:
     """intercept + X coef. Where the fit and X both name their columns, they pair by name."""
-    labels = column_labels(X)
+    labels, index = column_labels(X), row_index(X)
+    if names is not None and labels is None and index is not None and len(names) > 1:
+        X, labels = X.to_frame().T, tuple(index)  # one row of a pandas table
     if names is not None and labels is not None and labels != names:
         positions = _positions(labels, names, name)
         X = X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
@@ -25,12 +27,16 @@ def predict(X: Any, coef: Floats, intercept: float, names: Labels, name: str = "
     return intercept + matrix @ coef
 
 
+def same_rows(first: Any, second: Any) -> bool:
+    """Whether two tables have the same index, or either has none."""
+    ours, theirs = row_index(first), row_index(second)
+    return ours is None or theirs is None or bool(ours.equals(theirs))
+
+
 def same_labels(first: Any, second: Any) -> bool:
     """Whether two tables agree in whichever of column names and row index both have."""
-    names, indexes = map(column_labels, (first, second)), map(row_index, (first, second))
-    known_names = {each for each in names if each is not None}
-    known_indexes = [each for each in indexes if each is not None]
-    return len(known_names) < 2 and all(each.equals(known_indexes[0]) for each in known_indexes)
+    ours, theirs = column_labels(first), column_labels(second)
+    return (ours is None or theirs is None or ours == theirs) and same_rows(first, second)
 
 
 def labelled_like(table: Any, values: Floats) -> Any:

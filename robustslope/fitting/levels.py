@@ -14,7 +14,6 @@ from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.path import Path
 from robustslope.solving.solution import Solution
 
-STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters about once in a hundred fits
 STEP = 0.75  # from one bound to the next
 DEPTH = 1e-6  # the last positive bound over the first
 
@@ -51,8 +50,8 @@ def walk(problem: SelectorProblem, over: str, levels: Floats) -> Walk:
         span = Span.of(data, np.sort(by_size[: largest_model(data)]))
         variance = length(span.least_squares(data.y)[1]) ** 2 / span.freedom
         solutions.append(solution)
-        scores.append(criterion(max(variance, floor), n, p, span.columns.size, STRICTNESS))
-        subsets.append(best_subset(span, data.y, STRICTNESS))
+        scores.append(criterion(max(variance, floor), n, p, span.columns.size))
+        subsets.append(best_subset(span, data.y))
         best = min(subsets, key=lambda subset: subset.score)
         if size > 2 * best.columns.size + min(n // 4, 50):
             break

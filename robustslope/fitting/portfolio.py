@@ -9,8 +9,9 @@ from scipy.optimize import nnls
 from robustslope import inputs
 from robustslope.arrays import Floats, Indices, frozen, length
 from robustslope.display import Summarised, Summary, coefficient_table
-from robustslope.fitting.labels import labelled_like, same_labels
+from robustslope.fitting.labels import labelled_like, same_labels, same_rows
 from robustslope.fitting.selection import Selection, select
+from robustslope.fitting.subsets import FEWEST_ROWS
 from robustslope.problems.design import dense
 
 if TYPE_CHECKING:
@@ -96,7 +97,10 @@ def replicate(
     if opening is None and profits.ndim:
         profits[:1] = 0
     profits = inputs.as_vector(profits, "profit", len(closing), "row of prices")
-    inputs.require_same_index(prices, profit, "prices")
+    if not same_rows(prices, profit):
+        raise ValueError(
+            "The index of profit is not that of prices; pass profit.loc[prices.index]."
+        )
     if opening is None:
         changes, profits = np.diff(closing, axis=0), profits[1:]
     else:
@@ -107,6 +111,8 @@ def replicate(
                 "assets, in the same order."
             )
         changes = closing - opens
+    if len(changes) < FEWEST_ROWS:
+        raise ValueError(f"prices has {len(closing)} days; pass at least {FEWEST_ROWS + 1}.")
     domain = "nonnegative" if inputs.as_flag(long_only, "long_only") else "reals"
     names = inputs.column_labels(prices)
     if inputs.row_index(prices) is not None:

@@ -13,6 +13,7 @@ from robustslope.problems.design import Design
 DEPENDENT = 1e-13  # a column is dropped if the others leave less of its variance than this
 FEWEST_ROWS = 3
 LARGEST_SHARE = 0.6  # of the rows, for a model chosen among enough columns to interpolate them
+STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters one fit in five
 EXACT = 1e-11  # of the response's spread: a residual this small counts as zero
 
 
@@ -71,7 +72,10 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Columns chosen by `best_subset`, with the t statistic of each and their `criterion`."""
+    """Columns chosen by `best_subset`, with their `criterion`.
+
+    `t` is each column's least t statistic on the way, so it is low if another could stand in.
+    """
 
     columns: Indices
     t: Floats
@@ -96,27 +100,34 @@ def resolution(y: Floats) -> float:
     return max(EXACT * spread + 64 * EPS * float(np.abs(y).mean()), 1e-150)
 
 
-def criterion(variance: float, n: int, p: int, k: int, strictness: float) -> float:
-    """The extended BIC, n log(variance) + k log(n) + 2 strictness log(p choose k) n / (n - k).
+def criterion(variance: float, n: int, p: int, k: int) -> float:
+    """The extended BIC, n log(variance) + k log(n) + 3 log(p choose k) n / (n - k).
 
     The last factor allows for chance fits, which gain more as the degrees of freedom run out.
     """
-    log_choices = -np.log(p + 1) - betaln(k + 1, p - k + 1)
-    return float(n * np.log(variance) + k * np.log(n) + 2 * strictness * log_choices * n / (n - k))
+    counted = min(k, p // 2)  # past half, a column that explains nothing would lower the penalty
+    log_choices = -np.log(p + 1) - betaln(counted + 1, p - counted + 1)
+    return float(n * np.log(variance) + k * np.log(n) + 2 * STRICTNESS * log_choices * n / (n - k))
 
 
-def best_subset(span: Span, y: Floats, strictness: float) -> Subset:
+def entry_threshold(n: int, p: int, k: int) -> float:
+    """About the t statistic that `criterion` asks of each of k columns."""
+    return float(np.sqrt(np.log(n) + 2 * STRICTNESS * np.log(p / max(k, 1))))
+
+
+def best_subset(span: Span, y: Floats) -> Subset:
     """Drop the least significant column again and again, and keep the set of least `criterion`."""
     (n, p), columns, freedom = span.data.shape, span.columns, span.freedom
     coef, residual = span.least_squares(y)
     squares, floor = length(residual) ** 2, resolution(y) ** 2
     inverse = cho_solve((span.root, False), np.eye(columns.size))
-    subsets = []
+    subsets, t = [], np.full(columns.size, np.inf)
     while True:
         variance = max(squares / freedom, floor)
         costs = coef**2 / np.diag(inverse)
-        score = criterion(variance, n, p, columns.size, strictness)
-        subsets.append(Subset(columns, np.sqrt(costs / variance), score))
+        score = criterion(variance, n, p, columns.size)
+        t = np.minimum(t, np.sqrt(costs / variance))
+        subsets.append(Subset(columns, t, score))
         if columns.size == 0:
             return min(subsets, key=lambda subset: subset.score)
         j = int(costs.argmin())
@@ -124,4 +135,4 @@ def best_subset(span: Span, y: Floats, strictness: float) -> Subset:
         pull = inverse[rest, j] / inverse[j, j]
         coef = coef[rest] - pull * coef[j]
         inverse = inverse[rest][:, rest] - np.outer(pull, inverse[j, rest])
-        columns, squares, freedom = columns[rest], squares + costs[j], freedom + 1
+        columns, t, squares, freedom = columns[rest], t[rest], squares + costs[j], freedom + 1

@@ -1,0 +1,85 @@
+"""The scikit-learn estimators."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import linear_model
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import robustslope as rs
+from robustslope import estimators, simulate
+
+SAMPLE = simulate.regression(60, 8, 3, size=2, sigma=0.5, seed=0)
+X, y = SAMPLE.X, SAMPLE.y + 5
+
+
+@pytest.mark.parametrize("name", estimators.__all__)
+def test_check_estimator(name):
+    results = check_estimator(getattr(estimators, name)(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_lasso_agrees_with_that_of_scikit_learn():
+    ours, theirs = estimators.Lasso(0.2).fit(X, y), linear_model.Lasso(0.2, tol=1e-14).fit(X, y)
+    assert ours.predict(X) == pytest.approx(theirs.predict(X), abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "builder", "parameters"),
+    [
+        (estimators.Slope, rs.slope, {"lam": np.linspace(0.5, 0.1, 8), "standardize": True}),
+        (estimators.SqrtLasso, rs.sqrt_lasso, {}),
+        (estimators.SqrtSlope, rs.sqrt_slope, {}),
+        (estimators.HuberLasso, rs.huber_lasso, {"lam": 0.1, "mu": 0.05}),
+        (estimators.RobustSqrtSlope, rs.robust_sqrt_slope, {"tau": 4}),
+        (estimators.MUSelector, rs.mu_selector, {"delta": 0.1, "eps": 0.1, "standardize": False}),
+    ],
+)
+def test_each_gives_its_builders_solution(estimator, builder, parameters):
+    model = estimator(**parameters).fit(X, y)
+    solution = rs.solve(builder(X, y, intercept=True, **parameters))
+    assert model.coef_ == pytest.approx(solution.coef)
+    assert model.intercept_ == pytest.approx(solution.intercept)
+
+
+def test_robust_regressor_in_a_pipeline():
+    wrong = y + 100 * (np.arange(60) < 5)
+    pipeline = make_pipeline(StandardScaler(), estimators.RobustRegressor()).fit(X, wrong)
+    assert pipeline[-1].outliers_.tolist() == [0, 1, 2, 3, 4]
+    assert pipeline.predict(X) == pytest.approx(rs.fit(X, wrong).predict(X))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [(estimators.RobustSqrtSlope(), "lam"), (estimators.MUSelector(eps=0.01), "delta")],
+)
+def test_grid_search(estimator, name):
+    search = GridSearchCV(estimator, {name: [2.0, 0.02]}, cv=3, error_score="raise").fit(X, y)
+    assert search.best_params_ == {name: 0.02}
+    assert search.best_score_ > 0.9
+
+
+def test_the_selector_takes_missing_entries():
+    gappy = np.where(np.random.default_rng(1).random(X.shape) < 0.03, np.nan, X)
+    model = estimators.MUSelector(refit=True).fit(gappy, y)
+    assert np.flatnonzero(model.coef_).tolist() == SAMPLE.support.tolist()
+    assert model.predict(np.full((1, 8), np.nan)) == pytest.approx([y.mean()])
+
+
+def test_trouble_becomes_a_warning():
+    with pytest.warns(ConvergenceWarning, match="cap of 1 rounds"):
+        estimators.RobustRegressor(max_rounds=1).fit(*rs.datasets.stackloss())
+    with pytest.warns(UserWarning, match="gross outliers"):
+        estimators.RobustSqrtSlope(mu=0.3).fit(X, y + 1e3 * (np.arange(60) < 12))
+
+
+def test_rows_and_columns_are_never_paired_against_their_labels():
+    frame = pd.DataFrame(X, columns=list("abcdefgh"))
+    with pytest.raises(ValueError, match="index of y"):
+        estimators.Lasso().fit(frame, pd.Series(y)[::-1])
+    with pytest.raises(ValueError, match="feature names"):
+        estimators.Lasso().fit(frame, y).predict(frame.iloc[:, ::-1])
