@@ -34,11 +34,16 @@ def dual_sorted_l1(v: Floats, weights: Floats) -> float:
     return ratio if ratio > 0.5 else float((np.cumsum(magnitudes) / total).max())
 
 
+def soft_threshold(v: Floats, thresholds: Floats) -> Floats:
+    """Each entry moved towards zero by its own threshold."""
+    return v - np.minimum(np.maximum(v, -thresholds), thresholds)
+
+
 def prox_sorted_l1(v: Floats, weights: Floats) -> Floats:
     """argmin_x |x - v|^2 / 2 + J_w(x): subtract the weights by rank, then pool and clip."""
     v = np.asarray(v, dtype=float)
     if v.size == 0 or weights[0] == weights[-1]:
-        return v - np.minimum(np.maximum(v, -weights), weights)
+        return soft_threshold(v, weights)
     magnitudes = np.abs(v)
     order = (magnitudes > weights[-1]).nonzero()[0]
     order = order[(-magnitudes[order]).argsort()]

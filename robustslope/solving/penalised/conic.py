@@ -65,7 +65,8 @@ def whole_guesses(
 ) -> Iterator[tuple[Point, str]]:
     """Each solver's answer to `to_cvxpy`, for data of unit size, with its pattern made exact."""
     design, n = program.design, program.y.size
-    x_unit, y_unit = (n * program.unit_steps[0]) ** -0.5, length(program.y) / np.sqrt(n) or 1.0
+    x_unit = float(np.sqrt(np.mean(design.column_norms**2) / n)) or 1.0
+    y_unit = length(program.y) / np.sqrt(n) or 1.0
     u_unit = y_unit ** (problem.loss.degree - 1)
     matrix = design.matrix @ sparse.diags_array(design.factor / x_unit)
     data = replace(problem.data, X=matrix, y=program.y / y_unit, standardize=False)

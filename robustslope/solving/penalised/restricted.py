@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustslope.arrays import EPS, Floats, length
-from robustslope.norms import prox_sorted_l1, sorted_l1
+from robustslope.norms import prox_sorted_l1, soft_threshold, sorted_l1
 from robustslope.problems.design import Design
 from robustslope.problems.losses import Loss
 from robustslope.solving.penalised.gram_root import GramRoot
@@ -81,11 +81,16 @@ class Restricted:
 
     @cached_property
     def unit_steps(self) -> Floats:
-        """One over each block's mean squared column norm: a step size that has no units."""
-        steps = np.empty(self.size)
-        for part, _ in self.blocks:
-            steps[part] = 1 / (float(np.mean(self.norms[part] ** 2)) or 1.0)
-        return steps
+        """Step sizes without units: one over each squared column norm.
+
+        Unequal weights have a proximal map only under one step size, so there it is the mean.
+        """
+        squares = self.norms**2
+        for part, weights in self.blocks:
+            mean = float(squares[part].mean()) or 1.0
+            own = weights[0] == weights[-1] and squares[part] > 0
+            squares[part] = np.where(own, squares[part], mean)
+        return 1 / squares
 
     @cached_property
     def is_tall(self) -> bool:
@@ -99,7 +104,9 @@ class Restricted:
         dual_sizes = [self.loss.dual_radius]
         for part, weights in self.blocks:
             if weights.size >= n and weights[0] > 0:  # the block can interpolate
-                dual_sizes.append(length(weights[:n]) * self.unit_steps[part.start] ** 0.5)
+                dual_sizes.append(
+                    length(weights[:n]) * float(np.median(self.unit_steps[part])) ** 0.5
+                )
         return VANISHING * self.response_size / min(dual_sizes)
 
     @cached_property
@@ -107,13 +114,13 @@ class Restricted:
         """X'q for the leading left singular vector q, if it stands far above the rest."""
         if self.width < 2:
             return None
-        q = self.y
+        q, steps = self.y, self.unit_steps[: self.width]
         for _ in range(2):
-            q = self.design.times(self.design.correlate(q))
+            q = self.design.times(steps * self.design.correlate(q))
             q = q / (length(q) or 1.0)
         factor = self.design.correlate(q)
         independent = (1 + (self.width / self.y.size) ** 0.5) ** 2
-        if (factor @ factor) * self.unit_steps[0] < DOMINANT * independent:
+        if factor**2 @ steps < DOMINANT * independent:
             return None
         return np.append(factor, np.zeros(self.first_shift - self.width))
 
@@ -137,11 +144,12 @@ class Restricted:
         return sum(sorted_l1(x[part], weights) for part, weights in self.blocks)
 
     def prox(self, v: Floats, steps: Floats) -> Floats:
-        """The proximal map of the penalty, with a step size that is constant in each block."""
+        """The proximal map of the penalty, for steps that are a multiple of `unit_steps`."""
         x = np.empty(v.size)
         for part, weights in self.blocks:
             if part.start < v.size:
-                x[part] = prox_sorted_l1(v[part], steps[part.start] * weights)
+                prox = soft_threshold if weights[0] == weights[-1] else prox_sorted_l1
+                x[part] = prox(v[part], steps[part] * weights)
         return x
 
     def residual_rounding(self, x: Floats) -> float:

@@ -1,6 +1,7 @@
 """Solve one restricted problem exactly: guess, ask the conic solver, polish, certify."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from robustslope.solving.settings import Settings
 NO_SOLVER = "none (closed form)"
 GUESS_TOLERANCES = (1e-4, 1e-6, 1e-9)
 FEW_PIVOTS, MANY_PIVOTS = 60, 10_000
+UNEVEN = 1e3  # a ratio of column norms
 ROOMY = 0.8  # non-zero entries per row, below which a point is far from interpolating
 LOWEST_TRUST = 1e-7  # of the usual floor
 
@@ -104,7 +106,17 @@ class Search:
         last = point
         for last in newton_guesses(small, point, settings):
             yield self._decided(program, last), last.softness
-        yield from pivoted_forms(program, last, MANY_PIVOTS, settings)
+        yield from pivoted_forms(program, self._pivot_start(program, last), MANY_PIVOTS, settings)
+
+    def _pivot_start(self, program: Restricted, last: Point) -> Point:
+        """Where unequal weights kept the short columns from moving, start from equal ones."""
+        lam, norms = program.lam[: program.width], program.design.column_norms
+        norms = norms[norms > 0]
+        if norms.size == 0 or lam[0] == lam[-1] or norms.max() < UNEVEN * norms.min():
+            return last
+        levelled = replace(program, lam=np.full(lam.size, lam.mean()))
+        start = Point(np.zeros(program.size), last.u, program.loss.softness(program.response_size))
+        return Search(self.settings, self.centred).exact(levelled, start).point
 
     def _decided(self, program: Restricted, guess: Point) -> ClosedForm:
         """The closed form on the part of the guessed face that the conic solver chooses.
