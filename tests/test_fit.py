@@ -80,6 +80,11 @@ def test_a_weak_signal_is_shrunk_about_as_well_as_by_the_best_lasso():
     assert errors[0] < 1.3 * errors[1]
 
 
+def test_a_clear_signal_on_half_of_a_square_table():
+    X, y, sample = contaminated(60, 60, 30, 0, sigma=0.1)
+    assert rs.fit(X, y).coef == pytest.approx(sample.coef, abs=0.1)
+
+
 def test_clean_data_is_left_alone():
     sample = simulate.regression(3000, 5, 3, sigma=7.0, size=5, seed=0)
     fit = rs.fit(sample.X, sample.y)
@@ -139,7 +144,8 @@ def test_without_an_intercept():
 
 def test_every_stage_is_an_ordinary_certified_problem(table):
     frame, y, fit = table
-    assert [fit.stages[0].name, fit.stages[-1].name] == ["pilot", "refit"]
+    assert fit.stages[0].name == "pilot"
+    assert np.array_equal(fit.coef[fit.stages[-1].columns], fit.stages[-1].solution.coef)
     for stage in fit.stages:
         problem = stage.solution.problem
         assert np.array_equal(problem.X, frame.to_numpy()[np.ix_(stage.rows, stage.columns)])

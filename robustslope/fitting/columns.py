@@ -40,22 +40,23 @@ def fit_columns(data: Data, rows: Indices) -> list[Stage]:
     """
     everything = np.arange(data.shape[1])
     problem = problem_on(data, rows, everything, 1.0, SHIFT_CONSTANT)
-    solutions, risks = _path(problem)
+    solutions, risks, too_large = _path(problem)
     # The risks are noisy, so their weighted centre is a better level than their minimiser.
     weights = np.exp((risks.min() - risks) / TEMPERATURE)
     centre = round(np.average(np.arange(risks.size), weights=weights))
     selection = Stage("selection", rows, everything, solutions[centre])
     subset = _subset(solutions[risks.argmin()])
-    if subset.columns.size == 0:
-        refit = Stage("refit", rows, everything, solutions[0])
+    if too_large is not None:
+        # A clear signal on very many columns shows only close to interpolation.
+        deeper = _subset(solve(problem.at_level(too_large / 2)))
+        subset = min(subset, deeper, key=lambda each: each.score)
+    if (columns := np.sort(subset.columns)).size:
+        solution = solve(problem_on(data, rows, columns, 0.0, SHIFT_CONSTANT))
     else:
-        columns = np.sort(subset.columns)
-        refit = Stage(
-            "refit", rows, columns, solve(problem_on(data, rows, columns, 0.0, SHIFT_CONSTANT))
-        )
-    return (
-        [selection, refit] if _prefer(refit.solution, subset, selection.solution) else [selection]
-    )
+        columns, solution = everything, solutions[0]
+    if _prefer(solution, subset, selection.solution):
+        return [selection, Stage("refit", rows, columns, solution)]
+    return [selection]
 
 
 def _prefer(refit: Penalised, subset: Subset, shrunk: Penalised) -> bool:
@@ -80,16 +81,20 @@ def _risk(solution: Penalised) -> float:
     return 2 * solution.residual.size * float(np.log(prediction_error(solution)))
 
 
-def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats]:
-    """Solutions from the empty model down to a little past the least risk, with their risks."""
+def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats, float | None]:
+    """Solutions from the empty model down to a little past the least risk, with their risks.
+
+    Also the level at which the support outgrew `largest_model`, if that is what ended the path.
+    """
     n, p = problem.data.shape
     step = 0.85 if 4 * p > n else 0.7
     top = vanishing_level(problem) * (1 + 1e-6)
     levels = top * step ** np.arange(np.log(DEPTH) / np.log(step)) if top else np.ones(1)
-    solutions, risks = [], []
+    solutions: list[Penalised] = []
+    risks: list[float] = []
     for solution in descent(problem, levels, "lam"):
         if solution.support.size > largest_model(problem.data):
-            break
+            return solutions, np.array(risks), float(solution.problem.lam[0])
         solutions.append(solution)
         risks.append(_risk(solution))
         exact = not np.any(np.abs(solution.residual) > resolution(problem.y))
@@ -97,15 +102,16 @@ def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats]:
         flat = slight and len(risks) > 1 and abs(risks[-1] - risks[-2]) < 1
         if (exact and solution.support.size) or flat or risks[-1] > min(risks) + PATIENCE:
             break
-    return solutions, np.array(risks)
+    return solutions, np.array(risks), None
 
 
 def _subset(solution: Penalised) -> Subset:
     """The columns that stand out, for the response with the solution's shifts taken off."""
     data = solution.problem.data
     n, p = data.shape
-    candidates = np.arange(p) if p <= min(FEW_COLUMNS, n // 4) else solution.support
-    return best_subset(Span.of(data, candidates), data.y - solution.shift)
+    few = p <= min(FEW_COLUMNS, n // 4)
+    span = Span.of(data, np.arange(p)) if few else Span.of_largest(data, solution.coef)
+    return best_subset(span, data.y - solution.shift)
 
 
 def _optimism(subset: Subset, n: int, p: int) -> float:

@@ -38,7 +38,7 @@ def left_out(solution: Solution[Any], leverage: Floats | float, freedom: int) ->
     A shift does not pull the fit, so only the rest of a residual grows. It grows the more as
     shifted rows do not hold the fit in place.
     """
-    looseness = freedom / max(freedom - np.count_nonzero(solution.shift), 1)
+    looseness = freedom / max(freedom - int(np.count_nonzero(solution.shift)), 1)
     return solution.shift + solution.residual * (1 + looseness * leverage / (1 - leverage))
 
 
@@ -69,7 +69,7 @@ def flag(data: Data, stage: Stage) -> tuple[Mask, float]:
     for _ in range(2):  # the rows that the first pass lets back in count towards the scale
         counted = informative & ~outlying
         scale = noise_scale(distance[counted]) if counted.any() else 0.0
-        used = n - np.count_nonzero(outlying)
+        used = n - int(outlying.sum())
         outlying = outlying_rows(distance, max(scale, floor), level, used, parameters)
     return outlying, scale if scale > floor else 0.0
 

@@ -41,13 +41,13 @@ def walk(problem: SelectorProblem, over: str, levels: Floats) -> Walk:
     """
     data = problem.data
     (n, p), floor = data.shape, resolution(data.y) ** 2
-    solutions, scores, subsets = [], [], []
+    solutions: list[Solution[SelectorProblem]] = []
+    scores, subsets = [], []
     for solution in _feasible_descent(problem, levels, over):
         size = solution.support.size
         if size > largest_model(data) and solutions:
             break
-        by_size = np.argsort(-np.abs(solution.coef * data.scale))[:size]
-        span = Span.of(data, np.sort(by_size[: largest_model(data)]))
+        span = Span.of_largest(data, solution.coef)
         variance = length(span.least_squares(data.y)[1]) ** 2 / span.freedom
         solutions.append(solution)
         scores.append(criterion(max(variance, floor), n, p, span.columns.size))

@@ -53,7 +53,7 @@ class Fit(Summarised):
 
     @property
     def shrunk(self) -> bool:
-        """Whether the signal was too weak for a refit, so that `coef` is penalised."""
+        """Whether `coef` is penalised, because no sparse refit was as good."""
         return self.stages[-1].name != "refit"
 
     @cached_property
@@ -91,7 +91,7 @@ class Fit(Summarised):
         if self.outliers.size:
             more = ", ..." * (self.outliers.size > MOST_ROWS)
             outliers += f", at positions {', '.join(map(str, self.outliers[:MOST_ROWS]))}{more}"
-        kind = "shrunk, as the signal is weak" if self.shrunk else "without shrinkage"
+        kind = "shrunk, as some are in doubt" if self.shrunk else "without shrinkage"
         gap = max(stage.solution.gap for stage in self.stages)
         facts = [
             ("non-zero", f"{self.support.size:,} of {p:,} coefficients, {kind}"),

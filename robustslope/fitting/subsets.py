@@ -48,6 +48,12 @@ class Span:
             columns, design = columns[order], design.take(order)
         return cls(data, columns, design, root)
 
+    @classmethod
+    def of_largest(cls, data: Data, coef: Floats) -> "Span":
+        """The span of the support, or of its largest coefficients if it is over `largest_model`."""
+        size = min(int(np.count_nonzero(coef)), largest_model(data))
+        return cls.of(data, np.sort(np.argsort(-np.abs(coef * data.scale))[:size]))
+
     @property
     def freedom(self) -> int:
         """The residual degrees of freedom."""
