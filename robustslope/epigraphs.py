@@ -31,8 +31,8 @@ def sorted_l1_epigraph(
             0.75 p log2(p)^2 in all, and "auto" takes the smaller.
         name: The prefix of the new variables' names.
     """
-    if not isinstance(x, cp.Expression) or x.ndim != 1:
-        raise ValueError("x must be a one-dimensional cvxpy expression; try cvxpy.vec(x, 'F').")
+    if not isinstance(x, cp.Expression) or x.ndim != 1 or not x.is_affine():
+        raise ValueError("x must be an affine cvxpy expression with one dimension.")
     weights = as_weights(weights, "weights", x.size, "entry of x")
     as_choice(form, "form", FORMS)
     if weights[0] == weights[-1]:

@@ -1,54 +1,33 @@
 """The sorted-l1 norm in plain NumPy: its value, its dual and its proximal map.
 
-Weights are non-negative and non-increasing, one per entry. These functions run in inner loops
-and do not check that.
+`weights` is a number, or one non-negative weight per entry of `v`, in non-increasing order.
 """
 
+from typing import Any
+
 import numpy as np
-from scipy.optimize import isotonic_regression
 
+from robustslope import kernels
 from robustslope.arrays import Floats
+from robustslope.inputs import as_vector, as_weights
 
 
-def sorted_l1(v: Floats, weights: Floats) -> float:
+def sorted_l1(v: Any, weights: Any) -> float:
     """J_w(v) = sum_i w_i |v|_(i), with the largest weight on the largest entry."""
-    magnitudes = np.abs(v)
-    magnitudes = np.sort(magnitudes[magnitudes != 0])[::-1]
-    return float(magnitudes @ weights[: magnitudes.size])
+    return kernels.sorted_l1(*_checked(v, weights))
 
 
-def dual_sorted_l1(v: Floats, weights: Floats) -> float:
+def dual_sorted_l1(v: Any, weights: Any) -> float:
     """J*_w(v) = max_k (sum of the k largest |v|) / (w_1 + ... + w_k)."""
-    magnitudes = np.abs(v)
-    largest = float(magnitudes.max(initial=0))
-    if largest == 0 or weights[0] == 0:
-        return 0.0 if largest == 0 else np.inf
-    if weights[0] == weights[-1]:
-        return largest / float(weights[0])
-    # An entry below the last weight times the first ratio cannot raise the maximum.
-    magnitudes = np.sort(magnitudes[~(magnitudes < largest * (weights[-1] / weights[0]))])[::-1]
-    weights = weights[: magnitudes.size]
-    # Summing differences keeps the rounding error small where the ratio is near 1.
-    excess, total = np.cumsum(magnitudes - weights), np.cumsum(weights)
-    ratio = 1 + float((excess / total).max())
-    return ratio if ratio > 0.5 else float((np.cumsum(magnitudes) / total).max())
+    return kernels.dual_sorted_l1(*_checked(v, weights))
 
 
-def soft_threshold(v: Floats, thresholds: Floats) -> Floats:
-    """Each entry moved towards zero by its own threshold."""
-    return v - np.minimum(np.maximum(v, -thresholds), thresholds)
+def prox_sorted_l1(v: Any, weights: Any) -> Floats:
+    """argmin_x |x - v|^2 / 2 + J_w(x)."""
+    return kernels.prox_sorted_l1(*_checked(v, weights))
 
 
-def prox_sorted_l1(v: Floats, weights: Floats) -> Floats:
-    """argmin_x |x - v|^2 / 2 + J_w(x): subtract the weights by rank, then pool and clip."""
-    v = np.asarray(v, dtype=float)
-    if v.size == 0 or weights[0] == weights[-1]:
-        return soft_threshold(v, weights)
-    magnitudes = np.abs(v)
-    order = (magnitudes > weights[-1]).nonzero()[0]
-    order = order[(-magnitudes[order]).argsort()]
-    x = np.zeros(v.size)
-    if order.size:
-        pooled = isotonic_regression(magnitudes[order] - weights[: order.size], increasing=False).x
-        x[order] = np.copysign(np.maximum(pooled, 0), v[order]) + 0.0
-    return x
+def _checked(v: Any, weights: Any) -> tuple[Floats, Floats]:
+    if (size := np.size(v)) == 0:
+        raise ValueError("v is empty; pass at least one number.")
+    return as_vector(v, "v", size, "weight"), as_weights(weights, "weights", size, "entry of v")

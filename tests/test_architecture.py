@@ -6,8 +6,8 @@ import robustslope
 PACKAGE = Path(robustslope.__file__).parent
 LAYERS = [
     {"arrays", "errors"},
-    {"inputs", "display", "norms", "datasets"},
-    {"weights", "epigraphs"},
+    {"inputs", "display", "kernels", "datasets"},
+    {"norms", "weights", "epigraphs"},
     {"problems", "simulate"},
     {"solving", "theory"},
     {"validation", "fitting"},

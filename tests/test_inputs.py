@@ -125,6 +125,9 @@ FRAME = pd.DataFrame(X, columns=NAMES)
         ({"lam": [1, 1, 1, 1, 0, -1]}, r"lam\[5\] is -1"),
         ({"lam": [2, 1]}, "lam has length 2, not 6; pass one entry per column"),
         ({"lam": np.nan}, "lam is nan"),
+        ({"lam": True}, "lam is True; pass a number"),
+        ({"y": [10**400, *Y[1:]]}, "y has an infinite value at position 0"),
+        ({"mu": 0.1, "tau": np.array([3, 4])}, "pass them or mu"),
         ({"lam": "auto"}, "lam is 'auto'"),
         ({"mu": np.ones(6)}, "mu has length 6, not 20"),
         ({"tau": 1.5}, "tau is 1.5; pass a number that is at least 2"),
@@ -136,6 +139,39 @@ FRAME = pd.DataFrame(X, columns=NAMES)
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         rs.robust_sqrt_slope(**{"X": X, "y": Y} | arguments)
+
+
+@pytest.mark.parametrize("build", [rs.lasso, rs.sqrt_lasso])
+def test_a_lasso_does_not_take_weights_by_column_for_weights_by_rank(build):
+    for lam in ([6, 5, 4, 3, 2, 1], pd.Series([1, 2, 3, 4, 5, 6], NAMES)):
+        with pytest.raises(ValueError, match=r"lam has unequal entries.*divide each column"):
+            build(X, Y, lam)
+    assert_array_equal(build(X, Y, [0.5] * 6).lam, 0.5)
+
+
+def test_labelled_vectors_in_another_order_are_not_paired_by_position():
+    problem, selector = rs.robust_sqrt_slope(FRAME, Y), rs.dantzig(FRAME, Y, 0.1)
+    columns, rows = pd.Series(np.arange(6.0), NAMES), pd.Series(Y)
+    assert problem.objective(columns, shift=rows) == problem.objective(range(6), shift=Y)
+    for call in (
+        lambda: problem.objective(columns[::-1]),
+        lambda: problem.objective(columns, shift=rows[::-1]),
+        lambda: selector.objective(columns[::-1]),
+        lambda: selector.violation(columns[::-1]),
+        lambda: rs.compensated_selector(FRAME, Y, 0, 0.1, columns[::-1]),
+        lambda: rs.check(problem, columns, shift=rows[::-1]),
+    ):
+        with pytest.raises(ValueError, match=r"in another order; pass \w+\.loc"):
+            call()
+
+
+def test_bad_arguments_to_a_problem_are_named():
+    problem = rs.lasso(X, Y, 0.1, intercept=True)
+    for intercept in ("a", None, np.nan, -np.inf, [1, 2]):
+        with pytest.raises(ValueError, match=r"^intercept (is|has) "):
+            problem.objective(np.zeros(6), intercept)
+    with pytest.raises(ValueError, match="Unknown epigraph 'x'"):
+        problem.to_cvxpy(epigraph="x")
 
 
 def test_bad_arguments_to_solve_are_named():

@@ -8,6 +8,7 @@ from robustslope import weights
 from robustslope.epigraphs import epigraph_sizes, sorted_l1_epigraph
 from robustslope.errors import TooLargeError
 from robustslope.norms import dual_sorted_l1, prox_sorted_l1, sorted_l1
+from robustslope.solving.dispatcher import cone_of
 
 
 def random_weights(rng, p):
@@ -16,7 +17,16 @@ def random_weights(rng, p):
 
 
 def test_the_largest_weight_meets_the_largest_entry():
-    assert sorted_l1(np.array([1.0, -5, 2]), np.array([3.0, 2, 1])) == 20
+    assert sorted_l1([1, -5, 2], [3, 2, 1]) == 20
+    assert sorted_l1([1, -5, 2], 2) == 16
+
+
+@pytest.mark.parametrize("function", [sorted_l1, dual_sorted_l1, prox_sorted_l1])
+def test_norms_refuse_bad_input(function):
+    with pytest.raises(ValueError, match="weights increases"):
+        function([1, 2], [1, 2])
+    with pytest.raises(ValueError, match="v has NaN"):
+        function([1, np.nan], [2, 1])
 
 
 @pytest.mark.parametrize("size", [1e-9, 1, 1e9])
@@ -41,7 +51,7 @@ def test_epigraph_has_the_norm_as_its_minimum(rng, form, p):
         v, x = rng.normal(size=p), cp.Variable(p)
         norm, constraints = sorted_l1_epigraph(2 * x, w, form)
         program = cp.Problem(cp.Minimize(norm), [x == v / 2, *constraints])
-        assert program.is_lp()
+        assert cone_of(program) == "linear"
         assert_allclose(program.solve(cp.HIGHS), np.sort(np.abs(v))[::-1] @ w, rtol=1e-9)
 
 

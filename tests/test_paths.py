@@ -47,7 +47,7 @@ def test_a_failed_path_keeps_the_finished_levels():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"levels": 0.5}, "levels, as a count"),
+        ({"levels": 0.5}, r"pass a count, or \[0.5\]"),
         ({"levels": [-1]}, "negative"),
         ({"over": "eps"}, "over"),
     ],

@@ -68,6 +68,15 @@ def test_zero_weights_are_least_squares(name):
 
 
 @every_builder
+@pytest.mark.parametrize("offset", [5, 25, 1000])
+def test_zero_weights_interpolate_correlated_columns_with_an_intercept(name, offset):
+    X, y = regression(40, 90)
+    X = offset + X[:, :1] + 0.1 * X
+    solution = solve(name, X, y, level=0, intercept=True)
+    assert_allclose(solution.intercept + X @ solution.coef, y, atol=1e-9)
+
+
+@every_builder
 @pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-9, 1), (1e9, 1), (1, 1e-9), (1e-9, 1e9)])
 def test_units(name, x_unit, y_unit):
     X, y = regression(30, 50)

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from robustslope.arrays import Floats, frozen, length
 from robustslope.display import weights_text
-from robustslope.epigraphs import sorted_l1_epigraph
+from robustslope.epigraphs import FORMS, sorted_l1_epigraph
 from robustslope.errors import require_memory
-from robustslope.inputs import as_choice, as_number, as_vector
-from robustslope.norms import sorted_l1
+from robustslope.inputs import as_choice, as_number
+from robustslope.kernels import sorted_l1
 from robustslope.problems.losses import Loss, Squared, SquareRoot
 from robustslope.problems.problem import Problem
 
@@ -54,9 +54,9 @@ class PenalisedProblem(Problem):
 
     def objective(self, coef: Any, intercept: float = 0.0, shift: Any = None) -> float:
         """The formula at any point, in plain NumPy and in the user's units."""
-        n, p = self.data.shape
-        coef = as_vector(coef, "coef", p, "column")
-        shift = np.zeros(n) if shift is None else as_vector(shift, "shift", n, "row")
+        coef = self.data.per_column(coef, "coef")
+        intercept = as_number(intercept, "intercept", minimum=-np.inf)
+        shift = np.zeros(self.y.size) if shift is None else self.data.per_row(shift, "shift")
         if self.mu is None and shift.any():
             raise ValueError(f"{self.name} has no shifts; leave shift out.")
         if not self.data.intercept and intercept != 0:
@@ -80,6 +80,7 @@ class PenalisedProblem(Problem):
             epigraph: The form of each sorted-l1 norm: "auto", "textbook" or "network".
         """
         as_choice(form, f"form for this {self.name} problem", self._forms)
+        as_choice(epigraph, "epigraph", FORMS)
         n, p = self.data.shape
         entries = self.X.nnz if sparse.issparse(self.X) else n * p
         require_memory(
@@ -99,11 +100,9 @@ class PenalisedProblem(Problem):
             cost, shift_constraints = sorted_l1_epigraph(
                 shift, self.shift_weights, epigraph, "shift"
             )
-            fitted, penalty, constraints = (
-                fitted + shift,
-                penalty + cost,
-                constraints + shift_constraints,
-            )
+            fitted += shift
+            penalty += cost
+            constraints += shift_constraints
         objective = cp.Minimize(self._loss_expression(residual, form) + penalty)
         return cp.Problem(objective, [residual + fitted == self.y, *constraints])
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from robustslope.arrays import Floats, frozen
 from robustslope.display import MOST_ROWS, Summarised, Summary
 from robustslope.errors import SolveError
-from robustslope.inputs import as_count, as_floats, as_probability, as_vector
+from robustslope.inputs import as_count, as_flag, as_floats, as_probability, as_vector
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import P, Solution
 from robustslope.solving.solve import certified_solution, checked_settings, level_name, route_for
@@ -63,7 +63,7 @@ class Path(Summarised, Generic[P]):
         ]
         facts = [
             ("levels", str(len(self))),
-            ("largest gap", f"{max((solution.gap for solution in self), default=0):.1e}"),
+            ("largest gap", f"{max(solution.gap for solution in self):.1e}"),
         ]
         return Summary(
             f"path over {self.over}", facts, [(self.over, "non-zero", "objective"), *rows]
@@ -95,22 +95,26 @@ def path(
         progress: Show a progress bar once the path has taken a second.
 
     Raises:
-        SolveError: As for `solve`. The error's `path` holds the levels finished before it.
+        SolveError: As for `solve`. The error's `path` holds any levels finished before it.
     """
     route, settings = route_for(problem), checked_settings(solver, tol, time_limit, False)
     over = level_name(problem, over)
+    hidden = not as_flag(progress, "progress")
     if (given := as_floats(levels, "levels")).ndim == 0:
-        count, ratio = as_count(levels, "levels, as a count,"), as_probability(ratio, "ratio")
+        if not isinstance(levels, int | np.integer):
+            raise ValueError(f"levels is {levels}; pass a count, or [{levels}] for that one level.")
+        count, ratio = as_count(levels, "levels"), as_probability(ratio, "ratio")
         given = route.starting_level(problem, over, settings) * np.geomspace(1, ratio, count)
     if given.size == 0 or (given < 0).any():
         raise ValueError("levels is empty or has a negative entry; pass non-negative numbers.")
     values = as_vector(given, "levels", given.size, "level")
     solutions: list[Solution[P]] = []
     try:
-        for level in tqdm(values, f"path over {over}", leave=False, delay=1, disable=not progress):
+        for level in tqdm(values, f"path over {over}", leave=False, delay=1, disable=hidden):
             solutions.append(certified_solution(route, problem.at_level(level, over), settings))
     except SolveError as error:
-        error.add_note(f"This was at {over} = {values[len(solutions)]:g}; see the error's `path`.")
-        error.path = Path(over, frozen(values[: len(solutions)]), tuple(solutions))
+        error.add_note(f"This was at {over} = {values[len(solutions)]:g}.")
+        if solutions:
+            error.path = Path(over, frozen(values[: len(solutions)]), tuple(solutions))
         raise
     return Path(over, values, tuple(solutions))

@@ -80,8 +80,9 @@ def checked_settings(solver: Any, tol: Any, time_limit: Any, whole: Any) -> Sett
 
 def route_for(problem: Problem) -> Route:
     if not isinstance(problem, Problem):
+        kind = type(problem)
         raise ValueError(
-            f"problem is a {type(problem).__name__}; pass what a builder such as "
+            f"problem is a {kind.__module__}.{kind.__name__}; pass what a builder such as "
             "robustslope.lasso returns. A cvxpy program has its own solve method."
         )
     problem.data.require_unchanged()

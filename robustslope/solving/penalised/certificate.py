@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustslope.arrays import Floats, length
-from robustslope.norms import dual_sorted_l1
+from robustslope.kernels import dual_sorted_l1
 from robustslope.solving.penalised.restricted import Restricted
 
 MOST_ROUNDING = 1e-8  # relative to y; a point that needs more excuse than this gets none

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robustslope.arrays import Floats, length
-from robustslope.norms import prox_sorted_l1
+from robustslope.kernels import prox_sorted_l1
 from robustslope.problems.losses import Squared
 from robustslope.solving.penalised.gram_root import GramRoot
 from robustslope.solving.penalised.restricted import Point, Restricted

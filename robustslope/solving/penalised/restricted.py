@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustslope.arrays import EPS, Floats, length
-from robustslope.norms import prox_sorted_l1, soft_threshold, sorted_l1
+from robustslope.kernels import prox_sorted_l1, soft_threshold, sorted_l1
 from robustslope.problems.design import Design
 from robustslope.problems.losses import Loss
 from robustslope.solving.penalised.gram_root import GramRoot
@@ -78,6 +78,13 @@ class Restricted:
         norms[: self.width] = self.design.column_norms
         norms[self.width : self.first_shift] = np.sqrt(self.y.size)
         return norms
+
+    @cached_property
+    def _stored_norms(self) -> Floats:
+        """`norms` before centring, which is where products are rounded."""
+        offsets = np.zeros(self.size)
+        offsets[: self.width] = self.design.centre * self.design.factor
+        return np.sqrt(self.norms**2 + self.y.size * offsets**2)
 
     @cached_property
     def unit_steps(self) -> Floats:
@@ -154,11 +161,11 @@ class Restricted:
 
     def residual_rounding(self, x: Floats) -> float:
         """The length of the rounding error in y - B x."""
-        return ROUNDING * (length(self.y) + length(self.norms * x))
+        return ROUNDING * (length(self.y) + length(self._stored_norms * x))
 
     def correlation_rounding(self, u: Floats) -> Floats:
         """The rounding error in each entry of B'u."""
-        return ROUNDING * length(u) * self.norms
+        return ROUNDING * length(u) * self._stored_norms
 
     @cached_property
     def is_compressible(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from robustslope.arrays import Floats, length
-from robustslope.norms import dual_sorted_l1
+from robustslope.kernels import dual_sorted_l1
 from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.penalised.outliers import (

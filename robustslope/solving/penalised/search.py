@@ -95,7 +95,7 @@ class Search:
                 self.floor(program),
             )
             point, converged = proximal_steps(small, point, tol, budget, floor, settings)
-            if not converged and not settings.expired:
+            if not (converged or settings.expired or program.lam[0] == 0):
                 break
             yield (form := self._decided(program, point)), point.softness
             if point.softness == floor:
