@@ -78,15 +78,29 @@ def require_same_index(X: Any, y: Any, name: str = "X") -> None:
     )
 
 
+def require_same_order(value: Any, name: str, labels: Any, of: str) -> None:
+    """Refuse a pandas vector that carries `labels`, those of the rows or columns, reordered."""
+    index = row_index(value)
+    if index is None or labels is None:
+        return
+    if tuple(index) != tuple(labels) and set(index) == set(labels):
+        raise ValueError(
+            f"The index of {name} has the labels of {of} in another order; pass {name}.loc[{of}]."
+        )
+
+
 def as_number(value: Any, name: str, *, minimum: float = 0.0, infinite: bool = False) -> float:
     """One real number, at least `minimum`."""
+    if isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} is {value}; pass a number.")
     array = as_floats(value, name)
     if array.size != 1:
         raise ValueError(f"{name} has shape {array.shape}; pass a single number.")
     number = float(array.item())
-    if not number >= minimum or (number == np.inf and not infinite):
+    if not number >= minimum or (np.isinf(number) and not infinite):
         kind = "a number" if infinite else "a finite number"
-        raise ValueError(f"{name} is {number:g}; pass {kind} that is at least {minimum:g}.")
+        bound = f" that is at least {minimum:g}" if minimum > -np.inf else ""
+        raise ValueError(f"{name} is {number:g}; pass {kind}{bound}.")
     return number
 
 
@@ -175,7 +189,9 @@ def _object_floats(array: np.ndarray, name: str, labels: Labels) -> Floats:
     floats = np.empty(array.shape)
     for index, entry in np.ndenumerate(array):
         if isinstance(entry, numbers.Real | Decimal | np.bool_):
-            floats[index] = float(entry)
+            floats[index] = float(
+                Decimal(entry) if isinstance(entry, int) else entry
+            )  # no overflow
         elif entry is None or type(entry).__name__ == "NAType":
             floats[index] = np.nan
         elif isinstance(entry, numbers.Complex):

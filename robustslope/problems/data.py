@@ -67,6 +67,16 @@ class Data:
     def shape(self) -> tuple[int, int]:
         return self.X.shape
 
+    def per_column(self, value: Any, name: str) -> Floats:
+        """A checked vector with one entry per column."""
+        inputs.require_same_order(value, name, self.names, "X.columns")
+        return inputs.as_vector(value, name, self.shape[1], "column")
+
+    def per_row(self, value: Any, name: str) -> Floats:
+        """A checked vector with one entry per row."""
+        inputs.require_same_order(value, name, self.index, "X.index")
+        return inputs.as_vector(value, name, self.shape[0], "row")
+
     def in_user_units(self, coef: Floats, intercept: float) -> tuple[Floats, float]:
         """From coefficients and intercept on `design` to those on X."""
         coef = coef / self.scale + 0.0

@@ -75,9 +75,8 @@ def as_domain(domain: Any, p: int) -> Domain:
 
 
 def _named_constraints(name: str, coef: cp.Variable) -> list[cp.Constraint]:
-    return {"reals": [], "nonnegative": [coef >= 0], "simplex": [coef >= 0, cp.sum(coef) == 1]}[
-        name
-    ]
+    stated = {"reals": [], "nonnegative": [coef >= 0], "simplex": [coef >= 0, cp.sum(coef) == 1]}
+    return stated[name]
 
 
 def _custom(function: Callable[[cp.Variable], Any], p: int) -> Domain:

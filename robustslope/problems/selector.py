@@ -127,11 +127,11 @@ class SelectorProblem(Problem):
 
     def objective(self, coef: Any) -> float:
         """|b|_1."""
-        return float(np.abs(self._checked(coef)) @ self.data.scale)
+        return float(np.abs(self.data.per_column(coef, "coef")) @ self.data.scale)
 
     def violation(self, coef: Any) -> float:
         """By how much `coef` fails the bound or the domain, at its best intercept; else zero."""
-        coef = self._checked(coef)
+        coef = self.data.per_column(coef, "coef")
         bound = self.growth * self.objective(coef) + self.eps
         excess = float(np.abs(self.bounded_residual(coef * self.data.scale)).max()) - bound
         return max(0.0, excess, self.region.violation(coef))
@@ -179,9 +179,6 @@ class SelectorProblem(Problem):
         rest = _midrange(residual) if self.is_pure else 0.0
         level = np.median(data.y - self.map.response)  # the mean that was taken off
         return float(level + rest - data.mean @ coef), residual - rest
-
-    def _checked(self, coef: Any) -> Floats:
-        return as_vector(coef, "coef", self.data.shape[1], "column of Z")
 
 
 def norm_bound(value: float, slopes: Floats, signs: Mask) -> float:

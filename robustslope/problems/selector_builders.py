@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from robustslope.arrays import Floats, frozen
-from robustslope.inputs import as_floats, as_number, as_vector
+from robustslope.inputs import as_floats, as_number, as_vector, require_same_order
 from robustslope.problems.data import Data
 from robustslope.problems.domains import as_domain
 from robustslope.problems.selector import SelectorProblem
@@ -97,6 +97,7 @@ def compensated_selector(
     or one per column. The other arguments are those of `mu_selector`.
     """
     data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    require_same_order(compensation, "compensation", data.names, "Z.columns")
     variances = _as_variances(compensation, data.shape[1])
     return _selector("compensated_selector", data, delta, eps, domain, variances)
 

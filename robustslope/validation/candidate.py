@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats
-from robustslope.inputs import LARGEST, Labels, as_floats, as_vector, row_index
+from robustslope.inputs import LARGEST, as_floats, as_vector, require_same_order
 from robustslope.problems.problem import Problem
 
 
@@ -23,7 +23,8 @@ class Candidate:
     def of(cls, problem: Problem, coef: Any, intercept: Any, shift: Any) -> "Candidate | None":
         """Check the shapes. Returns None for the NaN or overflow of a solver that diverged."""
         n, p = problem.data.shape
-        _require_column_order(coef, problem.data.names)
+        require_same_order(coef, "coef", problem.data.names, "X.columns")
+        require_same_order(shift, "shift", problem.data.index, "X.index")
         coef, is_finite = _vector(coef, "coef", p, "column")
         if intercept is not None:
             values, finite = _vector(intercept, "intercept", 1, "answer")
@@ -55,15 +56,6 @@ class Errors:
     violation: float
     drift: float
     is_level: bool = False
-
-
-def _require_column_order(coef: Any, names: Labels) -> None:
-    """Refuse pandas coefficients that carry the columns' names in another order."""
-    labels = () if (index := row_index(coef)) is None else tuple(index)
-    if names is not None and labels != names and set(labels) == set(names):
-        raise ValueError(
-            "The index of coef has the columns of X in another order; pass coef.loc[X.columns]."
-        )
 
 
 def _vector(value: Any, name: str, size: int, per: str) -> tuple[Floats, bool]:
