@@ -35,7 +35,7 @@ def test_the_generated_data_never_changes():
         for value in (X, problem.y, *(getattr(problem, name, None) for name in names)):
             if value is not None:
                 digest.update((np.asarray(value, "<f8") + 0.0).tobytes())
-    assert digest.hexdigest()[:16] == "f77b8dfe29e19bab"
+    assert digest.hexdigest()[:16] == "3447197d5aabcca4"
 
 
 @pytest.mark.parametrize("subject", CASES, ids=str)
@@ -49,7 +49,7 @@ def test_the_reference_passes_its_own_check(subject):
     assert rs.check(subject, solution.coef, intercept=solution.intercept, shift=solution.shift).ok
 
 
-@of_kind("tied")
+@of_kind("tied", "steep-weights")
 def test_tied_cases_have_a_cluster(subject):
     sizes = np.abs(subject.solution.coef[subject.solution.support])
     assert np.unique(sizes).size <= sizes.size - 2

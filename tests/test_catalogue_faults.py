@@ -12,11 +12,27 @@ import robustslope as rs
 from robustslope.validation import Polyhedron, assert_optimal, case, catalogue
 
 
+def pooled(sizes, fault):
+    if fault not in ("one merge", "unweighted means"):
+        return isotonic_regression(sizes, increasing=False).x
+    blocks = []
+    for mean in sizes:
+        count = 1
+        while blocks and blocks[-1][0] < mean and not (fault == "one merge" and count > 1):
+            before, more = blocks.pop()
+            mean = np.average(
+                [before, mean], weights=[more, count] if fault == "one merge" else None
+            )
+            count += more
+        blocks.append((mean, count))
+    return np.repeat(*zip(*blocks, strict=True))
+
+
 def prox(v, weights, fault):
     order = np.arange(v.size) if fault == "weights by column" else np.argsort(-np.abs(v))
     sizes = np.abs(v)[order] - (weights[::-1] if fault == "weights reversed" else weights)
     if fault not in ("no pooling", "weights by column", "weights reversed"):
-        sizes = isotonic_regression(sizes, increasing=False).x
+        sizes = pooled(sizes, fault)
     x = np.empty(v.size)
     x[order] = np.maximum(sizes, 0)
     return np.sign(v) * x
@@ -113,6 +129,8 @@ def linear(problem, fault=None):
 
 FAULTS = [
     (fista, "no pooling", "slope-tied", "pools"),
+    (fista, "one merge", "slope-steep-weights", "pools"),
+    (fista, "unweighted means", "slope-steep-weights", "converged"),
     (fista, "weights reversed", "slope-easy", "in reverse"),
     (fista, "weights by column", "slope-wide", "by column"),
     (fista, "missing 1/n", "lasso-easy", "lam multiplied by 1/n"),

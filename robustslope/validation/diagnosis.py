@@ -162,7 +162,10 @@ def _symptoms(reference: Solution[Any], candidate: Candidate, verdict: Verdict) 
             return
         yield from _split_ties(reference, candidate.coef)
     if max(verdict.drift, verdict.violation, abs(verdict.suboptimality)) <= CLOSE:
-        yield "The answer is close. Tighten the solver's tolerance, or pass a larger tol here."
+        yield (
+            "The answer is close. Tighten the solver's tolerance; if that does not help, the "
+            "solver converges to the wrong point."
+        )
     else:
         yield "No convention explains the answer. Check that the solver converged."
 
@@ -195,5 +198,5 @@ def _split_ties(reference: Solution[PenalisedProblem], coef: Floats) -> Iterator
         first = int(is_split.argmax())
         yield (
             f"Columns {ranked[first]} and {ranked[first + 1]} tie in size at the optimum, but not "
-            "in the answer. One cause is a proximal map that never pools adjacent violators."
+            "in the answer. One cause is a proximal map that pools adjacent violators too little."
         )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import hadamard
 
 from robustslope.arrays import Floats
 from robustslope.validation.builders import BUILDERS
@@ -104,6 +105,13 @@ def tied(builder: str) -> Arguments:
     X[:, 1:4] = X[:, [0]] + X[:, 1:4] / 4
     X[:, 5:7] = -X[:, [4]] + X[:, 5:7] / 4
     return _regression(builder, X, (2, 2, 2, 2, 1, -1, -1))
+
+
+@_recipe(("slope",), "A prox whose pooling does not look back, or ignores the sizes of its blocks.")
+def steep_weights(builder: str) -> Arguments:
+    # With orthogonal columns the solution is one prox, and X'y / n - lam starts (2, 1, 6).
+    X, lam = hadamard(16)[:, 1:7], [8, 8, 2.5, 1, 1, 1]
+    return {"X": X, "y": X @ [10, -9, 8.5, 2, 0.5, 0] + _draw("noise", 16) / 8, "lam": lam}
 
 
 @_recipe(ALL, "Dividing by a residual of zero, or a stopping rule relative to a zero objective.")
