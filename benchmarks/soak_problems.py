@@ -53,7 +53,7 @@ def _data(regime: str, rng: np.random.Generator, wide: bool) -> tuple[Any, Any, 
         n, p = [(1, p), (n, 1), (1, 1)][rng.integers(3)]
     X = rng.normal(size=(n, p))
     if regime == "correlated":
-        X = rng.normal(size=(n, 1)) + X * 10 ** rng.uniform(-4, 0)
+        X = rng.choice([0, 10]) + rng.normal(size=(n, 1)) + X * 10 ** rng.uniform(-4, 0)
     if regime == "ties":
         X = rng.integers(-1, 2, size=(n, p)).astype(float)
     if regime == "sparse":

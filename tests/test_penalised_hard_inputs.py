@@ -116,6 +116,13 @@ def test_constant_and_zero_columns_get_no_coefficient(name):
     assert solve(name, padded, y + 5).coef[4] > 4
 
 
+@every_builder
+def test_thousands_of_uncentred_columns(name):
+    X, y = regression(40, 3000)
+    solution = solve(name, 9 + 0.3 * X, 0.2 * y - 7, standardize=True)
+    assert recomputed_gap(solution) <= 1e-12
+
+
 def test_duplicate_columns_are_unique_only_under_distinct_weights():
     X, y = regression(30, 4)
     doubled = np.column_stack([X, X[:, 0]])

@@ -1,6 +1,7 @@
 """Cheap proximal gradient steps, which guess the signs, ties and order."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from robustslope.arrays import Floats, length
 from robustslope.kernels import prox_sorted_l1
@@ -25,11 +26,14 @@ def proximal_steps(
     x = ahead = start.x[:size]
     fitted = fitted_ahead = program.times(x)
     age, converged = 0, False
+    runaway = 100 * (length(program.y) + length(fitted))
     for _ in range(budget):
         if converged or settings.expired:
             break
         residual, _ = _split(program, program.y - fitted_ahead, softness)
         noise = length(residual)
+        if not noise <= runaway:
+            return start._replace(softness=max(start.softness, floor)), False
         previous, softness = softness, max(program.loss.softness(noise), floor)
         descent = program.correlate(residual)[:size]
         new, new_fitted, progress = model.step(ahead, fitted_ahead, descent, softness)
@@ -108,28 +112,34 @@ class _DiagonalModel:
         return new, new_fitted, self.curvature * bound
 
     def _minimiser(self, x: Floats, target: Floats, steps: Floats, softness: float) -> Floats:
-        """With a factor, find by secants the force that equals factor'(minimiser - x)."""
-        if self.factor is None:
+        """With a factor, find the force that equals factor'(minimiser - x)."""
+        if (factor := self.factor) is None:
             return self.program.prox(target, softness * steps)
-        push = steps * self.factor
-        steepest = 1 + float(self.factor @ push)
-        aimed = float(self.factor @ (target - x)) / steepest
-        force, low, high = aimed - self._net_force, -np.inf, np.inf
-        slope, last = self._slope or steepest, None
-        for _ in range(30):
+        push, new = steps * factor, x
+
+        def imbalance(force: float) -> float:
+            """Rises with a slope between 1 and `steepest`. Zero once it is small enough."""
+            nonlocal new
             new = self.program.prox(target - force * push, softness * steps)
             move = new - x
-            error = force - float(self.factor @ move)
-            if last is not None and force != last[0]:
-                slope = min(max((error - last[1]) / (force - last[0]), 1), steepest)
-            if error**2 <= 0.01 * (move @ (move / steps)):
+            error = force - float(factor @ move)
+            return 0.0 if abs(error) <= 0.1 * float(move @ (move / steps)) ** 0.5 else error
+
+        steepest = 1 + float(factor @ push)
+        aimed = float(factor @ (target - x)) / steepest
+        force, slope = aimed - self._net_force, self._slope or steepest
+        error = imbalance(force)
+        for _ in range(3):  # secants from the last step's answer are usually enough
+            if error == 0 or (moved := force - error / slope) == force:
                 break
-            low, high = (low, force) if error > 0 else (force, high)
-            last, force = (force, error), force - error / slope
-            if force == last[0]:
-                break
-            if not low < force < high:
-                force = (low + high) / 2
+            previous, error = error, imbalance(moved)
+            if error != 0:
+                slope = min(max((error - previous) / (moved - force), 1), steepest)
+            force = moved
+        if error != 0:
+            if imbalance(beyond := force - 2 * error) * error <= 0:
+                force = brentq(imbalance, force, beyond, xtol=1e-300, disp=False)
+            imbalance(force)
         self._slope, self._net_force = slope, aimed - force
         return new
 
