@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import runpy
 import subprocess
 import sys
 from functools import partial
@@ -134,7 +133,7 @@ def test_a_change_to_the_trials_module_does_too(tmp_path, monkeypatch):
         del sys.modules["own_trial"]
 
 
-def test_a_script_resumes_in_a_new_process(tmp_path, monkeypatch, capsys):
+def test_a_script_resumes_in_a_new_process(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "from robustslope import studies\n"
@@ -143,10 +142,8 @@ def test_a_script_resumes_in_a_new_process(tmp_path, monkeypatch, capsys):
         "    return {'value': rng.random()}\n"
         "studies.run(trial, replications=3, cache='cache')\n"
     )
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(script), run_name="__main__")
-    assert capsys.readouterr().out.count("computed") == 3
-    assert subprocess.check_output([sys.executable, script]) == b""
+    call = partial(subprocess.check_output, [sys.executable, script], cwd=tmp_path, text=True)
+    assert [call().count("computed") for _ in range(2)] == [3, 0]
 
 
 def test_a_damaged_entry_is_computed_again(counted, tmp_path):
