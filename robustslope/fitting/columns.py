@@ -3,7 +3,6 @@
 import numpy as np
 
 from robustslope.arrays import Floats, Indices
-from robustslope.fitting.descent import descent
 from robustslope.fitting.flagging import left_out, noise_scale
 from robustslope.fitting.stages import Stage, problem_on
 from robustslope.fitting.subsets import (
@@ -16,6 +15,7 @@ from robustslope.fitting.subsets import (
 )
 from robustslope.problems.data import Data
 from robustslope.problems.penalised import PenalisedProblem
+from robustslope.solving.path import descent
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve, vanishing_level
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from robustslope.arrays import Floats, Indices, frozen, length
 from robustslope.errors import InfeasibleError
-from robustslope.fitting.descent import descent
 from robustslope.fitting.subsets import Span, best_subset, criterion, largest_model, resolution
 from robustslope.problems.data import Data
 from robustslope.problems.selector import SelectorProblem
-from robustslope.solving.path import Path
+from robustslope.solving.path import Path, descent
 from robustslope.solving.solution import Solution
 
 STEP = 0.75  # from one bound to the next

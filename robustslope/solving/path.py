@@ -1,6 +1,6 @@
 """Certified solutions along a sequence of levels, each started from the one before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -70,6 +70,15 @@ class Path(Summarised, Generic[P]):
         )
 
 
+def descent(
+    problem: P, levels: Iterable[float], over: str, settings: Settings | None = None
+) -> Iterator[Solution[P]]:
+    """A path that is solved only as far as its reader goes."""
+    route = route_for(problem)
+    for level in levels:
+        yield certified_solution(route, problem.at_level(level, over), settings or Settings())
+
+
 def path(
     problem: P,
     levels: Any = 50,
@@ -110,8 +119,9 @@ def path(
     values = as_vector(given, "levels", given.size, "level")
     solutions: list[Solution[P]] = []
     try:
-        for level in tqdm(values, f"path over {over}", leave=False, delay=1, disable=hidden):
-            solutions.append(certified_solution(route, problem.at_level(level, over), settings))
+        bar = tqdm(values, f"path over {over}", leave=False, delay=1, disable=hidden)
+        for solution in descent(problem, bar, over, settings):
+            solutions.append(solution)
     except SolveError as error:
         error.add_note(f"This was at {over} = {values[len(solutions)]:g}.")
         if solutions:
