@@ -257,3 +257,8 @@ def test_the_assertion_shows_the_verdict_and_the_purpose_of_the_case():
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         rs.check(**{"problem": rs.lasso(X, Y, 0.1), "coef": np.zeros(6), **arguments})
+
+
+@pytest.mark.parametrize("name", ["slope-easy", "robust_sqrt_slope-easy"])
+def test_a_vanishingly_small_answer_gets_a_verdict(name):
+    assert not rs.check(case(name), 1e-120 * case(name).solution.coef).ok

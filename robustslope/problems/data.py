@@ -82,10 +82,6 @@ class Data:
         coef = coef / self.scale + 0.0
         return coef, float(intercept - self.mean @ coef)
 
-    def in_design_units(self, coef: Floats, intercept: float) -> tuple[Floats, float]:
-        """The inverse of `in_user_units`."""
-        return coef * self.scale, float(intercept + self.mean @ coef)
-
     def require_unchanged(self) -> None:
         """Notice most in-place changes to a matrix that was too large to copy."""
         if not np.array_equal(self.fingerprint, _fingerprint(self.X)):

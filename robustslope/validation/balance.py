@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from robustslope.arrays import Floats, length
-from robustslope.norms import dual_sorted_l1, prox_sorted_l1, sorted_l1
+from robustslope.kernels import dual_sorted_l1, prox_sorted_l1, sorted_l1
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.validation.penalised_errors import narrowed
 

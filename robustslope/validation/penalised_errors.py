@@ -11,7 +11,7 @@ import numpy as np
 
 from robustslope.arrays import Floats, length
 from robustslope.errors import NotCertifiedError
-from robustslope.norms import sorted_l1
+from robustslope.kernels import sorted_l1
 from robustslope.problems.data import Data
 from robustslope.problems.losses import Loss, Squared
 from robustslope.problems.penalised import PenalisedProblem

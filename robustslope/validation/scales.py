@@ -13,7 +13,7 @@ import numpy as np
 
 from robustslope.arrays import Floats, length
 from robustslope.errors import SolveError
-from robustslope.norms import sorted_l1
+from robustslope.kernels import sorted_l1
 from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
