@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-PEER_SECONDS, PEER_BYTES = 60.0, 12 * 10**9
+PEER_SECONDS, PEER_BYTES = 30.0, 12 * 10**9
 HEADER = (
     "| work | ours | our gap | against | its time | its gap | ratio | target |\n"
     "|---|--:|--:|---|--:|--:|--:|--:|"

@@ -47,7 +47,7 @@ def coefficients(result: Solution[Any] | Fit | Selection, ax: Axes | None = None
 def residuals(result: Fit | Solution[Any], ax: Axes | None = None) -> Axes:
     """y - intercept - X coef by row. Marks a fit's outliers, or a solution's shifted rows.
 
-    The axis turns logarithmic beyond the unmarked rows if the marked ones would dwarf them.
+    The axis turns logarithmic near the edge of the unmarked rows if the marked ones would dwarf them.
     """
     _require(result, Fit, Solution)
     if isinstance(result, Fit):
@@ -57,7 +57,7 @@ def residuals(result: Fit | Solution[Any], ax: Axes | None = None) -> Axes:
         label = "shifted"
     ax, others = _axes(ax), np.setdiff1d(np.arange(values.size), marked)
     if 0 < (reach := np.abs(values[others]).max(initial=0)) < np.abs(values).max() / 20:
-        linear = 10 ** np.ceil(np.log10(reach))
+        linear = 10 ** np.round(np.log10(reach))
         decades = np.log10(np.abs(values).max() / linear)
         ax.set_yscale("symlog", linthresh=linear, linscale=max(1, decades / 2))
     ax.scatter(others, values[others], s=12, color=PLAIN)
@@ -66,6 +66,7 @@ def residuals(result: Fit | Solution[Any], ax: Axes | None = None) -> Axes:
     for row in marked if marked.size <= MOST_LABELS else []:
         ax.annotate(str(row), (row, values[row]), xytext=(5, 0), textcoords="offset points")
     ax.axhline(0, color="black", linewidth=0.8)
+    ax.margins(y=0.1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="row, from 0", ylabel="residual")
     return _with_legend(ax)
@@ -79,7 +80,7 @@ def path(result: Path[Any] | Selection, ax: Axes | None = None) -> Axes:
     levels, coefs = walked.levels[order], walked.coefs[order]
     peaks = np.abs(coefs).max(axis=0) * data.scale
     columns = np.argsort(-peaks, kind="stable")[: np.count_nonzero(peaks)]
-    named, rest = columns[:MOST_LABELS], columns[MOST_LABELS:]
+    named, rest = np.sort(columns[:MOST_LABELS]), columns[MOST_LABELS:]
     if rest.size:
         ax.plot(levels, coefs[:, rest], color=FAINT, linewidth=0.6)
     if named.size:
@@ -146,11 +147,11 @@ def _clusters(sizes: Floats) -> list[Indices]:
 
 
 def _level_axis(ax: Axes, walked: Path[Any], result: Path[Any] | Selection) -> None:
-    """A logarithmic axis that has room for a level of zero, with any chosen level marked."""
+    """An axis that is logarithmic over wide ranges and has room for zero. Marks a chosen level."""
     ax.update_datalim([(level, 0) for level in walked.levels])
     positive = walked.levels[walked.levels > 0]
     if positive.size == walked.levels.size:
-        ax.set_xscale("log")
+        ax.set_xscale("log" if positive.max() >= 10 * positive.min() else "linear")
     elif positive.size:
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.3)
     ax.autoscale_view()

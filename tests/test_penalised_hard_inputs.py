@@ -123,6 +123,14 @@ def test_thousands_of_uncentred_columns(name):
     assert recomputed_gap(solution) <= 1e-12
 
 
+def test_thousands_of_columns_that_can_enter_only_together():
+    X, y = regression(30, 3000)
+    problem = rs.sqrt_slope(9 + 0.3 * X, 0.2 * y - 7)
+    solution = rs.solve(problem.at_level(0.95 * rs.vanishing_level(problem)))
+    assert solution.support.size > 2000
+    assert recomputed_gap(solution) <= 1e-12
+
+
 def test_duplicate_columns_are_unique_only_under_distinct_weights():
     X, y = regression(30, 4)
     doubled = np.column_stack([X, X[:, 0]])

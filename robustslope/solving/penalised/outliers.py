@@ -67,10 +67,10 @@ def overwhelming_outliers(residual: Floats, shift: Floats, y: Floats, capacity: 
     """How many rows are gross, if they use up the capacity or inflate the noise level; else 0."""
     noise = length(residual) / np.sqrt(y.size)
     # A fit that the outliers have dragged away hides them, but they still show in y itself.
-    for values, limit in [(residual + shift, capacity), (y, y.size)]:
+    for values, limit, inflation in [(residual + shift, capacity, 3), (y, y.size, 1.5)]:
         deviation = np.abs(values - np.median(values))
         scale = max(MAD_TO_SD * float(np.median(deviation)), 1e-9 * typical_size(y))
         gross = int(np.count_nonzero(deviation > GROSS * scale))
-        if gross and (gross >= limit or noise > GROSS / 2 * scale):
+        if gross and (gross >= limit or noise > inflation * scale):
             return gross
     return 0

@@ -17,6 +17,7 @@ from robustslope.solving.penalised.polish import ClosedForm, polished
 from robustslope.solving.penalised.proximal import proximal_steps
 from robustslope.solving.penalised.restricted import Point, Restricted
 from robustslope.solving.settings import Settings
+from robustslope.solving.threads import one_blas_thread
 
 NO_SOLVER = "none (closed form)"
 GUESS_TOLERANCES = (1e-4, 1e-6, 1e-9)
@@ -50,6 +51,7 @@ class Search:
         """The lowest softness at which to take gradient steps."""
         return min(program.softness_floor, self.trusted_softness / 10)
 
+    @one_blas_thread()
     def rough(self, program: Restricted, start: Point) -> Point:
         """A point that is good enough to choose the next working set."""
         small = program.compressed
@@ -58,6 +60,7 @@ class Search:
             return point
         return point._replace(u=(program.y - program.times(point.x)) / point.softness)
 
+    @one_blas_thread()
     def exact(
         self, program: Restricted, start: Point, answers: Iterable[tuple[Point, str]] = ()
     ) -> Candidate:
@@ -86,7 +89,7 @@ class Search:
         small, settings = program.compressed, self.settings
         for point, self.solver in answers:
             yield _closed_form(program, point.x), max(point.softness, program.softness_floor)
-        if point.softness < self.floor(program) and not settings.whole:
+        if self.is_warm and point.softness < self.floor(program):
             # Gradient steps would undo this start.
             yield from pivoted_forms(program, point, FEW_PIVOTS, settings)
         for tol in GUESS_TOLERANCES:

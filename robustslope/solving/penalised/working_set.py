@@ -66,7 +66,7 @@ class WorkingSet:
             best = self._exact_round(search)
             if best.certificate.gap <= settings.target or settings.expired:
                 break
-            if round_ == MOST_ROUNDS - 1 or not self._grow(self.columns.size + 10):
+            if round_ == MOST_ROUNDS - 1 or not self._grow(strictly=True):
                 break
         assert best is not None
         return best, search.solver
@@ -117,8 +117,11 @@ class WorkingSet:
         self.point, self.products = point, self.design.correlate(point.u)
         return self.products
 
-    def _grow(self, smallest: int = 0) -> bool:
-        """Take in the columns that the dual pulls hardest, if any outside break its constraint."""
+    def _grow(self, strictly: bool = False) -> bool:
+        """Take in the columns that the dual pulls hardest, if any outside break its constraint.
+
+        Idle columns make room for them, and the set may shrink unless `strictly` is set.
+        """
         assert self.products is not None
         if self.is_everything:
             return False
@@ -131,10 +134,14 @@ class WorkingSet:
         wanted = order[: excess.argmax() + 1] if excess.max(initial=0) > 0 else order[:0]
         if np.isin(wanted, self.columns).all():
             return False
-        room = max(SMALLEST_SET, min(support.size, 2 * wanted.size + support.size // 4))
-        size = max(support.size + room, smallest)
-        (n, p) = self.design.shape
-        if size > (p / 3.5 if n > p else 0.7 * p):
+        n, p = self.design.shape
+        fewest = min(SMALLEST_SET, max(p // 7, 20)) if n > p else SMALLEST_SET
+        room = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
+        size, held = support.size + room, self.columns.size
+        if strictly:
+            size = max(size, held + max(10 + held // 4, min(wanted.size, held)))
+        if size > p * (0.7 if n <= p else 0.3 if self.program.shift_weights is None else 0.2):
+            # A copy would save little time, and on tall data would take much memory.
             self._restrict(np.arange(p))
             return True
         pulls[support] = np.inf
