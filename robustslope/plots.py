@@ -47,7 +47,7 @@ def coefficients(result: Solution[Any] | Fit | Selection, ax: Axes | None = None
 def residuals(result: Fit | Solution[Any], ax: Axes | None = None) -> Axes:
     """y - intercept - X coef by row. Marks a fit's outliers, or a solution's shifted rows.
 
-    The axis turns logarithmic near the edge of the unmarked rows if the marked ones would dwarf them.
+    The axis turns logarithmic away from zero if the marked rows would dwarf the others.
     """
     _require(result, Fit, Solution)
     if isinstance(result, Fit):
