@@ -51,12 +51,12 @@ def duration(seconds: float) -> str:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The best processor time of up to seven runs within a second, and the result."""
+    """The best time of up to seven runs within a second, and the result."""
     seconds: list[float] = []
     while len(seconds) < 7 and sum(seconds) < 1:
-        start = time.process_time()
+        start = time.perf_counter()
         result = work()
-        seconds.append(time.process_time() - start)
+        seconds.append(time.perf_counter() - start)
     return min(seconds), result
 
 

@@ -20,7 +20,8 @@ from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
 
 NO_SOLVER = "none (closed form)"
-GUESS_TOLERANCES = (1e-4, 1e-6, 1e-9)
+GUESS_TOLERANCES, FINE_TOLERANCES = (1e-4, 1e-6, 1e-9), (1e-7, 1e-9)
+MANY_COEFFICIENTS = 400  # so many have near ties that a coarse guess would miss
 FEW_PIVOTS, MANY_PIVOTS = 60, 10_000
 UNEVEN = 1e3  # a ratio of column norms
 ROOMY = 0.8  # non-zero entries per row, below which a point is far from interpolating
@@ -92,11 +93,9 @@ class Search:
         if self.is_warm and point.softness < self.floor(program):
             # Gradient steps would undo this start.
             yield from pivoted_forms(program, point, FEW_PIVOTS, settings)
-        for tol in GUESS_TOLERANCES:
-            budget, floor = (
-                100 + int(np.count_nonzero(point.x[: program.width])),
-                self.floor(program),
-            )
+        active = int(np.count_nonzero(point.x[: program.width]))
+        for tol in FINE_TOLERANCES if active > MANY_COEFFICIENTS else GUESS_TOLERANCES:
+            budget, floor = 100 + active, self.floor(program)
             point, converged = proximal_steps(small, point, tol, budget, floor, settings)
             if not (converged or settings.expired or program.lam[0] == 0):
                 break

@@ -14,7 +14,7 @@ from robustslope.solving.penalised.search import Candidate, Search
 from robustslope.solving.penalised.uniqueness import is_unique, possible_ranks
 from robustslope.solving.settings import Settings
 
-SMALLEST_SET = 50
+SMALLEST_SET, SMALLEST_INCREASE = 50, 15
 MOST_ROUGH_ROUNDS, MOST_ROUNDS = 12, 100
 COSTLY_PASS = 5_000_000  # entries of X, past which a pass costs more than a restricted solve
 
@@ -55,6 +55,7 @@ class WorkingSet:
             self._move_to(search.rough(self.program, self.point))
         best, grew = None, self._grow()
         grew &= not search.is_warm or self.point.softness >= search.floor(self.program)
+        increase = SMALLEST_INCREASE  # doubles, so that a set of any size is soon reached
         for round_ in range(MOST_ROUNDS):
             if grew and best is None and round_ < MOST_ROUGH_ROUNDS and not settings.expired:
                 self.point = search.rough(self.program, self.point)
@@ -66,8 +67,9 @@ class WorkingSet:
             best = self._exact_round(search)
             if best.certificate.gap <= settings.target or settings.expired:
                 break
-            if round_ == MOST_ROUNDS - 1 or not self._grow(strictly=True):
+            if round_ == MOST_ROUNDS - 1 or not self._grow(self.columns.size + increase):
                 break
+            increase *= 2
         assert best is not None
         return best, search.solver
 
@@ -102,6 +104,15 @@ class WorkingSet:
     def _pass_is_costly(self) -> bool:
         return self.design.matrix.size > COSTLY_PASS
 
+    @property
+    def _most_copied(self) -> float:
+        """A larger copy would save little time, or on tall data take half of X in memory."""
+        n, p = self.design.shape
+        if n <= p:
+            return 0.7 * p
+        vectors = 10 if self.program.shift_weights is None else 70  # of length n, also held
+        return max(0.2 * p, 0.4 * p - vectors)
+
     def _exact_round(self, search: Search, answers: Iterable[tuple[Point, str]] = ()) -> Candidate:
         best = search.exact(self.program, self.point, answers)
         products = self._move_to(best.point)
@@ -117,10 +128,10 @@ class WorkingSet:
         self.point, self.products = point, self.design.correlate(point.u)
         return self.products
 
-    def _grow(self, strictly: bool = False) -> bool:
+    def _grow(self, smallest: int = 0) -> bool:
         """Take in the columns that the dual pulls hardest, if any outside break its constraint.
 
-        Idle columns make room for them, and the set may shrink unless `strictly` is set.
+        Idle columns make room for them, so the set may shrink, but not below `smallest`.
         """
         assert self.products is not None
         if self.is_everything:
@@ -137,11 +148,8 @@ class WorkingSet:
         n, p = self.design.shape
         fewest = min(SMALLEST_SET, max(p // 7, 20)) if n > p else SMALLEST_SET
         room = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
-        size, held = support.size + room, self.columns.size
-        if strictly:
-            size = max(size, held + max(10 + held // 4, min(wanted.size, held)))
-        if size > p * (0.7 if n <= p else 0.3 if self.program.shift_weights is None else 0.2):
-            # A copy would save little time, and on tall data would take much memory.
+        size = max(support.size + room, smallest)
+        if size > self._most_copied:
             self._restrict(np.arange(p))
             return True
         pulls[support] = np.inf
