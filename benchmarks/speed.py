@@ -1,4 +1,4 @@
-"""Print the tables of docs/benchmarks.md. Every package runs on one thread. Linux only."""
+"""Print the tables of docs/benchmarks.md. BLAS and OpenMP run on one thread. Linux only."""
 
 import argparse
 from collections.abc import Callable, Iterable
@@ -18,14 +18,15 @@ def tables(seed: int, files: list[Path]) -> dict[str, tuple[str, Iterable[object
     def rows(*sources: Callable[[int], Iterable[object]]) -> Iterable[object]:
         return chain.from_iterable(source(seed) for source in sources)
 
+    # The tables that fork the solvers come first: a fork hangs once their thread pools exist.
     return {
+        "formulations": (formulations.HEADER, rows(formulations.lines)),
         "cvxpy": (HEADER, rows(penalised_rows.dotsort_rows, selector_rows.dense_program_rows)),
         "peers": (HEADER, rows(penalised_rows.peer_rows)),
         "real": (HEADER, penalised_rows.real_rows(files)),
         "products": (HEADER, rows(penalised_rows.product_rows)),
         "paths": (HEADER, rows(penalised_rows.path_rows, selector_rows.path_rows)),
         "sizes": (SIZE_HEADER, rows(penalised_rows.size_lines, selector_rows.size_lines)),
-        "formulations": (formulations.HEADER, rows(formulations.lines)),
     }
 
 

@@ -12,6 +12,7 @@ from robustslope.solving.penalised.restricted import Restricted
 
 WELL_POSED = 1e-5  # the smallest pivot at which the normal equations keep enough digits
 DEPENDENT = 1e-13  # a unit column this close to the span of the others is in it
+CHUNK = 500  # clusters of shifts whose rows are copied at once
 QR_LIMIT = 5_000_000  # entries of A
 
 
@@ -113,7 +114,7 @@ class Face:
         rows = pattern.members - self.program.first_shift
         totals = np.add.reduceat(pattern.signs, bounds[:-1])[:, None]
         centre = self._pooled_columns(design.centre[:, None]).T
-        chunk = totals.size if design.is_sparse else 2000
+        chunk = totals.size if design.is_sparse else CHUNK
         for start in range(0, totals.size, chunk):
             part, edges = slice(start, start + chunk), bounds[start : start + chunk + 1]
             own = slice(edges[0], edges[-1])

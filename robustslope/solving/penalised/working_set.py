@@ -15,7 +15,7 @@ from robustslope.solving.penalised.uniqueness import is_unique, possible_ranks
 from robustslope.solving.settings import Settings
 
 SMALLEST_SET, SMALLEST_INCREASE = 50, 15
-MOST_ROUGH_ROUNDS, MOST_ROUNDS = 12, 100
+MOST_ROUGH_ROUNDS = 12
 COSTLY_PASS = 5_000_000  # entries of X, past which a pass costs more than a restricted solve
 
 
@@ -53,25 +53,20 @@ class WorkingSet:
             return self._exact_round(search, answers), search.solver
         if self.products is None:
             self._move_to(search.rough(self.program, self.point))
-        best, grew = None, self._grow()
-        grew &= not search.is_warm or self.point.softness >= search.floor(self.program)
-        increase = SMALLEST_INCREASE  # doubles, so that a set of any size is soon reached
-        for round_ in range(MOST_ROUNDS):
-            if grew and best is None and round_ < MOST_ROUGH_ROUNDS and not settings.expired:
-                self.point = search.rough(self.program, self.point)
-                roomy = 2 * np.count_nonzero(self.coef) < self.columns.size
-                if not self.is_everything and not (roomy and self._pass_is_costly):
-                    self._move_to(self.point)
-                    grew = self._grow()
-                    continue
+        if self._grow() and (
+            not search.is_warm or self.point.softness >= search.floor(self.program)
+        ):
+            self._rough_rounds(search)
+        increase = SMALLEST_INCREASE  # doubles, so that all the columns are soon reached
+        while True:
             best = self._exact_round(search)
             if best.certificate.gap <= settings.target or settings.expired:
-                break
-            if round_ == MOST_ROUNDS - 1 or not self._grow(self.columns.size + increase):
-                break
+                return best, search.solver
+            if (columns := self._next_columns(self.columns.size + increase)) is None:
+                return best, search.solver
+            del best  # which holds the old copy of the columns
+            self._restrict(columns)
             increase *= 2
-        assert best is not None
-        return best, search.solver
 
     def solve_without_columns(self, settings: Settings) -> Floats:
         """X'u at the best point that has no coefficients."""
@@ -111,7 +106,18 @@ class WorkingSet:
         if n <= p:
             return 0.7 * p
         vectors = 10 if self.program.shift_weights is None else 70  # of length n, also held
-        return max(0.2 * p, 0.4 * p - vectors)
+        return max(p / 6, 0.4 * p - vectors)
+
+    def _rough_rounds(self, search: Search) -> None:
+        """Grow the set on cheap guesses, until it seems to hold the solution."""
+        for _ in range(MOST_ROUGH_ROUNDS):
+            self.point = search.rough(self.program, self.point)
+            roomy = 2 * np.count_nonzero(self.coef) < self.columns.size
+            if self.is_everything or (roomy and self._pass_is_costly) or search.settings.expired:
+                return
+            self._move_to(self.point)
+            if not self._grow():
+                return
 
     def _exact_round(self, search: Search, answers: Iterable[tuple[Point, str]] = ()) -> Candidate:
         best = search.exact(self.program, self.point, answers)
@@ -128,14 +134,19 @@ class WorkingSet:
         self.point, self.products = point, self.design.correlate(point.u)
         return self.products
 
-    def _grow(self, smallest: int = 0) -> bool:
-        """Take in the columns that the dual pulls hardest, if any outside break its constraint.
+    def _grow(self) -> bool:
+        if (columns := self._next_columns(0)) is not None:
+            self._restrict(columns)
+        return columns is not None
+
+    def _next_columns(self, smallest: int) -> Indices | None:
+        """The support and the columns that the dual pulls hardest; None if none outside enters.
 
         Idle columns make room for them, so the set may shrink, but not below `smallest`.
         """
         assert self.products is not None
         if self.is_everything:
-            return False
+            return None
         lam, support = self.program.lam, self.columns[self.coef != 0]
         pulls = np.abs(self.products)
         pulls[support] = 0
@@ -144,17 +155,15 @@ class WorkingSet:
         excess = np.cumsum(pulls[order] - lam[support.size : support.size + order.size])
         wanted = order[: excess.argmax() + 1] if excess.max(initial=0) > 0 else order[:0]
         if np.isin(wanted, self.columns).all():
-            return False
+            return None
         n, p = self.design.shape
         fewest = min(SMALLEST_SET, max(p // 7, 20)) if n > p else SMALLEST_SET
         room = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
         size = max(support.size + room, smallest)
         if size > self._most_copied:
-            self._restrict(np.arange(p))
-            return True
+            return np.arange(p)
         pulls[support] = np.inf
-        self._restrict(np.sort(np.argpartition(-pulls, size)[:size]))
-        return True
+        return np.sort(np.argpartition(-pulls, size)[:size])
 
     def _restrict(self, columns: Indices) -> None:
         coef = np.zeros(self.design.shape[1])
