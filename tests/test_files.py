@@ -136,7 +136,7 @@ SELECTOR = {"builder": "dantzig", "lam": None, "eps": 1}
         ({"builder": "ridge"}, "Unknown problem.builder 'ridge'"),
         ({"lam": None}, "problem.lam is missing"),
         ({"builder": "slope", "lam": [1, 2]}, "In problem: lam increases"),
-        ({"lam": [2, 1]}, "In problem: lam has unequal entries"),
+        ({"lam": [1, 2]}, "In problem: lam increases"),
         ({"lam": "0.5"}, 'problem.lam is "0.5"'),
         ({"standardise": True}, "'problem.standardise' is unknown"),
         ({"mu": 1}, "'problem.mu' is unknown"),

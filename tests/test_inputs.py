@@ -141,12 +141,11 @@ def test_bad_input_is_named(arguments, message):
         rs.robust_sqrt_slope(**{"X": X, "y": Y} | arguments)
 
 
-@pytest.mark.parametrize("build", [rs.lasso, rs.sqrt_lasso])
-def test_a_lasso_does_not_take_weights_by_column_for_weights_by_rank(build):
-    for lam in ([6, 5, 4, 3, 2, 1], pd.Series([1, 2, 3, 4, 5, 6], NAMES)):
-        with pytest.raises(ValueError, match=r"lam has unequal entries.*divide each column"):
-            build(X, Y, lam)
-    assert_array_equal(build(X, Y, [0.5] * 6).lam, 0.5)
+def test_a_lasso_given_a_sequence_weights_by_rank_and_shows_it():
+    lam = np.linspace(0.3, 0.1, 6)
+    for lasso, slope in [(rs.lasso, rs.slope), (rs.sqrt_lasso, rs.sqrt_slope)]:
+        assert "J_lam(coef)" in str(lasso(X, Y, lam))
+        assert_array_equal(rs.solve(lasso(X, Y, lam)).coef, rs.solve(slope(X, Y, lam)).coef)
 
 
 def test_labelled_vectors_in_another_order_are_not_paired_by_position():

@@ -2,7 +2,7 @@
 
 In every formula r = y - intercept - X b - shift, and J_w(v) = sum_i w_i |v|_(i) is the sorted-l1
 norm. `lam` and `mu` are a number or a non-increasing sequence, which goes by rank and not by
-column; `lasso` and `sqrt_lasso` take one number. `intercept` adds an unpenalised constant.
+column, also in the two Lassos. `intercept` adds an unpenalised constant.
 `standardize` penalises each coefficient times its column's root mean square (about the mean, with
 an intercept); by default it is on exactly when `lam` is left out. Results are in the user's units.
 """
@@ -13,7 +13,7 @@ import numpy as np
 
 from robustslope import weights
 from robustslope.arrays import Floats
-from robustslope.inputs import as_floats, as_weights
+from robustslope.inputs import as_weights
 from robustslope.problems.data import Data
 from robustslope.problems.losses import Squared, SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
@@ -24,7 +24,7 @@ def lasso(
 ) -> PenalisedProblem:
     """Minimise |r|^2 / (2n) + lam |b|_1."""
     data = Data.of(X, y, intercept=intercept, standardize=standardize)
-    return _penalised("lasso", data, Squared, _equal_weights(lam, "slope"))
+    return _penalised("lasso", data, Squared, lam)
 
 
 def slope(
@@ -44,7 +44,7 @@ def sqrt_lasso(
     """
     data = _data_for_default_weights(X, y, lam, intercept, standardize)
     lam = weights.coefficient_weights(*data.shape)[0] if lam is None else lam
-    return _penalised("sqrt_lasso", data, SquareRoot, _equal_weights(lam, "sqrt_slope"))
+    return _penalised("sqrt_lasso", data, SquareRoot, lam)
 
 
 def sqrt_slope(
@@ -105,16 +105,6 @@ def _data_for_default_weights(
 ) -> Data:
     standardize = lam is None if standardize is None else standardize
     return Data.of(X, y, intercept=intercept, standardize=standardize)
-
-
-def _equal_weights(lam: Any, sorted_builder: str) -> Any:
-    """Refuse unequal weights, which would go by rank where a Lasso's are meant by column."""
-    if np.unique(as_floats(lam, "lam")).size > 1:
-        raise ValueError(
-            "lam has unequal entries; pass a single number. For a weight per column, divide each "
-            f"column of X by its weight. For weights by rank, use {sorted_builder}."
-        )
-    return lam
 
 
 def _row_weights(mu: Any, data: Data) -> Floats:
