@@ -1,9 +1,10 @@
-"""Array types, and the unit of rounding."""
+"""Array types, the unit of rounding, and two measures of size."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -23,3 +24,8 @@ def frozen(array: Floats) -> Floats:
 def length(vector: Floats) -> float:
     """The Euclidean norm."""
     return float(vector @ vector) ** 0.5
+
+
+def median_scale(residual: Floats) -> float:
+    """The median of |residual|, scaled to be the standard deviation of Gaussian noise."""
+    return float(np.median(np.abs(residual)) / ndtri(0.75))

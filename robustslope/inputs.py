@@ -120,6 +120,16 @@ def as_probability(value: Any, name: str) -> float:
     return number
 
 
+def as_tau(value: Any) -> float:
+    """The number of moments of the noise: at least 2, and infinity for sub-Gaussian noise."""
+    return as_number(value, "tau", minimum=2, infinite=True)
+
+
+def log_odds(confidence: Any) -> float:
+    """The paper's log(1 / delta), for the confidence level 1 - delta."""
+    return float(-np.log1p(-as_probability(confidence, "confidence")))
+
+
 def as_flag(value: Any, name: str) -> bool:
     """True or False, and nothing that merely converts to one."""
     if not isinstance(value, bool | np.bool_):

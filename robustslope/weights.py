@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from robustslope.arrays import Floats
-from robustslope.inputs import as_count, as_number, as_probability
+from robustslope.inputs import as_count, as_number, as_probability, as_tau, log_odds
 
 SHIFT_ENERGY = 0.7  # the default sum of mu_i^2; at 1/2 or less every row would be shifted
 
@@ -29,7 +29,7 @@ def sorted_shift_weights(n: int, tau: float = np.inf, constant: float | None = N
         tau: How many moments the noise has: at least 2, and infinity for sub-Gaussian noise.
         constant: C. By default, that which makes the squares sum to `SHIFT_ENERGY`.
     """
-    n, tau = as_count(n, "n"), _as_tau(tau)
+    n, tau = as_count(n, "n"), as_tau(tau)
     if tau == np.inf:
         shape = coefficient_weights(n, n, 1.0)
     else:
@@ -50,17 +50,13 @@ def fixed_shift_weights(
         confidence: 1 - delta, the probability with which the paper's bound is to hold.
         constant: C. By default, the square root of `SHIFT_ENERGY`.
     """
-    n, tau = as_count(n, "n"), _as_tau(tau)
-    log_odds = -np.log1p(-as_probability(confidence, "confidence"))
+    n, tau = as_count(n, "n"), as_tau(tau)
+    odds = log_odds(confidence)
     constant = SHIFT_ENERGY**0.5 if constant is None else as_number(constant, "constant")
-    return np.full(n, constant * (n / log_odds) ** (1 / tau) / np.sqrt(n))
+    return np.full(n, constant * (n / odds) ** (1 / tau) / np.sqrt(n))
 
 
 def benjamini_hochberg(p: int, q: float = 0.1) -> Floats:
     """The normal quantiles Phi^-1(1 - q i / (2p)). For `slope`, multiply by sigma / sqrt(n)."""
     p, q = as_count(p, "p"), as_probability(q, "q")
     return -ndtri(q * np.arange(1, p + 1) / (2 * p))
-
-
-def _as_tau(tau: float) -> float:
-    return as_number(tau, "tau", minimum=2, infinite=True)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, stdtrit
 
-from robustslope.arrays import Floats, Mask
+from robustslope.arrays import Floats, Mask, median_scale
 from robustslope.fitting.stages import Stage
 from robustslope.fitting.subsets import Span, resolution
 from robustslope.problems.data import Data
@@ -17,11 +17,6 @@ FALSE_FLAGS = 0.1  # expected per clean Gaussian data set
 LARGEST_LEVEL = 0.005  # of the test of one row
 SELF_FITTED = 1 - 1e-8  # a row of more leverage fits itself, and says nothing about the noise
 BLOCK_ROWS = 4096
-
-
-def median_scale(residual: Floats) -> float:
-    """The median of |residual|, scaled to be the standard deviation of Gaussian noise."""
-    return float(np.median(np.abs(residual)) / ndtri(0.75))
 
 
 def noise_scale(residual: Floats) -> float:

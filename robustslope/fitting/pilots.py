@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from robustslope.arrays import Floats, Indices, Mask
-from robustslope.fitting.flagging import median_scale, outlying_rows
+from robustslope.arrays import Floats, Indices, Mask, median_scale
+from robustslope.fitting.flagging import outlying_rows
 from robustslope.fitting.stages import Stage, problem_on
 from robustslope.fitting.subsets import resolution
 from robustslope.problems.data import Data

@@ -5,23 +5,14 @@ from typing import Any
 import numpy as np
 
 from robustslope.arrays import Floats
-from robustslope.inputs import as_floats, as_number, as_probability, as_vector, as_weights
+from robustslope.inputs import as_floats, as_number, as_vector, as_weights
 from robustslope.weights import coefficient_weights
-
-
-def log_odds(confidence: Any) -> float:
-    """The paper's log(1 / delta)."""
-    return float(-np.log1p(-as_probability(confidence, "confidence")))
 
 
 def as_positive(value: Any, name: str) -> float:
     if (number := as_number(value, name)) == 0:
         raise ValueError(f"{name} is 0; pass a positive number.")
     return number
-
-
-def as_tau(value: Any) -> float:
-    return as_number(value, "tau", minimum=2, infinite=True)
 
 
 def any_vector(value: Any, name: str) -> Floats:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from robustslope.arrays import EPS, Floats, Matrix, length
-from robustslope.inputs import as_count, as_matrix, as_number, as_vector, as_weights
+from robustslope.inputs import as_count, as_matrix, as_number, as_vector, as_weights, log_odds
 from robustslope.norms import sorted_l1
 from robustslope.simulate.draws import as_part
-from robustslope.theory.arguments import any_vector, as_positive, lam_for_rows, log_odds
+from robustslope.theory.arguments import any_vector, as_positive, lam_for_rows
 
 
 @dataclass(frozen=True)

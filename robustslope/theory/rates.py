@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from robustslope.inputs import as_count
+from robustslope.inputs import as_count, as_tau, log_odds
 from robustslope.simulate.draws import as_part
-from robustslope.theory.arguments import any_weights, as_positive, as_tau, lam_for_rows, log_odds
+from robustslope.theory.arguments import any_weights, as_positive, lam_for_rows
 
 
 def sparse_rate(n: int, p: int, s: int) -> float:

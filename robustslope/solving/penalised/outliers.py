@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustslope.arrays import Floats, Indices, length
+from robustslope.arrays import Floats, Indices, length, median_scale
 
-MAD_TO_SD = 1.482602218505602
 GROSS = 6  # robust standard deviations
 
 
@@ -69,7 +68,7 @@ def overwhelming_outliers(residual: Floats, shift: Floats, y: Floats, capacity: 
     # A fit that the outliers have dragged away hides them, but they still show in y itself.
     for values, limit, inflation in [(residual + shift, capacity, 3), (y, y.size, 1.5)]:
         deviation = np.abs(values - np.median(values))
-        scale = max(MAD_TO_SD * float(np.median(deviation)), 1e-9 * typical_size(y))
+        scale = max(median_scale(deviation), 1e-9 * typical_size(y))
         gross = int(np.count_nonzero(deviation > GROSS * scale))
         if gross and (gross >= limit or noise > inflation * scale):
             return gross
