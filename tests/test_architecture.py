@@ -10,6 +10,7 @@ LAYERS = [
     {"norms", "weights", "epigraphs"},
     {"problems", "simulate"},
     {"solving", "theory"},
+    {"files"},
     {"validation", "fitting"},
     {"estimators", "plots"},
     {"studies"},

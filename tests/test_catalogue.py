@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse
 
 import robustslope as rs
+from robustslope.problems.registry import BUILDERS
 from robustslope.validation import case, catalogue
-from robustslope.validation.builders import BUILDERS
 
 CASES = catalogue()
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import robustslope as rs
+from robustslope.problems.registry import BUILDERS, rebuilt
 from robustslope.validation import assert_optimal, case
-from robustslope.validation.builders import BUILDERS, rebuilt
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((40, 6))

@@ -10,10 +10,10 @@ import pytest
 from scipy import sparse
 
 import robustslope as rs
+from robustslope.files.reading import load_answer
 from robustslope.problems.design import dense
+from robustslope.problems.registry import BUILDERS
 from robustslope.validation import case, catalogue, prove
-from robustslope.validation.builders import BUILDERS
-from robustslope.validation.reading import load_answer
 
 STORED = Path(__file__).parent / "data"
 LASSO = {"builder": "lasso", "X": [[1, 0], [0, 1], [1, 1]], "y": [1, 2, 3], "lam": 0.5}

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from robustslope.files.reading import load_problem
 from robustslope.problems.problem import Problem
 from robustslope.validation.cases import case
-from robustslope.validation.reading import load_problem
 
 
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from robustslope.files.writing import save
 from robustslope.validation.cases import catalogue
-from robustslope.validation.writing import save
 
 
 def register(subparsers: Any) -> None:

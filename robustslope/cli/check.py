@@ -5,9 +5,9 @@ import json
 from typing import Any
 
 from robustslope.cli.arguments import add_shared_arguments, problem_named
+from robustslope.files.reading import load_answer
 from robustslope.problems.selector import SelectorProblem
 from robustslope.validation.judge import TOL, check
-from robustslope.validation.reading import load_answer
 
 
 def register(subparsers: Any) -> None:

@@ -5,9 +5,9 @@ import sys
 from typing import Any
 
 from robustslope.cli.arguments import add_shared_arguments, problem_named
-from robustslope.validation.builders import solution_if_feasible
+from robustslope.files.writing import replace_file, solved_json
+from robustslope.validation.cases import solution_if_feasible
 from robustslope.validation.proof import prove, require_provable
-from robustslope.validation.writing import replace_file, solved_json
 
 
 def register(subparsers: Any) -> None:

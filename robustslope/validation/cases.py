@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from robustslope import datasets
+from robustslope.errors import InfeasibleError
 from robustslope.inputs import as_choice
 from robustslope.problems.penalised_builders import robust_sqrt_slope
+from robustslope.problems.problem import Problem
+from robustslope.problems.registry import BUILDERS, with_names
 from robustslope.solving.solution import Solution
-from robustslope.validation.builders import BUILDERS, solution_if_feasible, with_names
+from robustslope.solving.solve import solve
 from robustslope.validation.recipes import RECIPES
 
+P = TypeVar("P", bound=Problem)
 REAL_DATA = "stackloss"
 
 
@@ -83,3 +87,11 @@ def case(name: str) -> Case:
         hint = f"did you mean {close[0]!r}?" if close else "`robustslope cases` lists them."
         raise ValueError(f"The catalogue has no case {name!r}; {hint}")
     return cases[name]
+
+
+def solution_if_feasible(problem: P, time_limit: float | None = None) -> Solution[P] | None:
+    """The certified solution, or None where the problem is proved infeasible."""
+    try:
+        return solve(problem, time_limit=time_limit)
+    except InfeasibleError:
+        return None

@@ -6,7 +6,7 @@ from typing import Any
 from robustslope.inputs import as_choice
 from robustslope.problems.data import Data
 from robustslope.problems.problem import Problem
-from robustslope.validation.builders import BUILDERS
+from robustslope.problems.registry import BUILDERS
 from robustslope.validation.peers import PEERS, Arguments
 
 

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from robustslope.arrays import Floats
 from robustslope.problems.penalised import PenalisedProblem
+from robustslope.problems.registry import delta_for_growth, rebuilt
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
 from robustslope.validation.balance import Balances
-from robustslope.validation.builders import delta_for_growth, rebuilt
 from robustslope.validation.candidate import Candidate
 from robustslope.validation.factors import factor_name, recognisable_factors
 from robustslope.validation.scales import ROUGH, Scale, Suspect, implied_scale

@@ -9,9 +9,8 @@ from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
 from robustslope.validation import proof
-from robustslope.validation.builders import solution_if_feasible
 from robustslope.validation.candidate import Candidate
-from robustslope.validation.cases import Case
+from robustslope.validation.cases import Case, solution_if_feasible
 from robustslope.validation.diagnosis import diagnose
 from robustslope.validation.verdict import Verdict, measure
 from robustslope.validation.yardstick import Yardstick

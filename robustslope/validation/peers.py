@@ -10,7 +10,7 @@ import numpy as np
 from robustslope.inputs import as_choice, as_floats, as_number
 from robustslope.problems.data import Data
 from robustslope.problems.problem import Problem
-from robustslope.validation.builders import delta_for_growth
+from robustslope.problems.registry import delta_for_growth
 
 Arguments = dict[str, Any]
 

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.linalg import hadamard
 
 from robustslope.arrays import Floats
-from robustslope.validation.builders import BUILDERS
-from robustslope.validation.polyhedron import Polyhedron
+from robustslope.problems.polyhedron import Polyhedron
+from robustslope.problems.registry import BUILDERS
 
 ALL = tuple(BUILDERS)
 SORTED = ("slope", "sqrt_slope", "robust_sqrt_slope")

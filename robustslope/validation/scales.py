@@ -17,11 +17,11 @@ from robustslope.kernels import sorted_l1
 from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
+from robustslope.problems.registry import delta_for_growth
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve
 from robustslope.validation.balance import Balances
-from robustslope.validation.builders import delta_for_growth
 from robustslope.validation.candidate import Candidate
 from robustslope.validation.factors import nearest_factors, recognisable_factors
 from robustslope.validation.verdict import Verdict, measure

@@ -3,11 +3,11 @@
 import numpy as np
 
 from robustslope.arrays import Floats, Mask
+from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
 from robustslope.validation.candidate import Candidate, Errors
-from robustslope.validation.polyhedron import Polyhedron
 from robustslope.validation.yardstick import CLEAR, DOMINANT, ROUNDING, Yardstick, relative
 
 NARROWEST = 1e-2  # a bound counts as at least this share of what a typical error does to its row

@@ -11,10 +11,10 @@ from typing import Any
 
 from robustslope.display import Summarised, Summary
 from robustslope.problems.penalised import PenalisedProblem
+from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.problem import Problem
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
-from robustslope.validation.polyhedron import Polyhedron
 from robustslope.validation.proof.penalised import penalised_bounds
 from robustslope.validation.proof.rational import NoProofError
 from robustslope.validation.proof.selector import selector_bounds

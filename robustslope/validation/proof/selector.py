@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import linprog
 
 from robustslope.arrays import Floats, Mask
+from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
-from robustslope.validation.polyhedron import Polyhedron
 from robustslope.validation.proof.rational import (
     NoProofError,
     Rationals,

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from robustslope.arrays import Floats
+from robustslope.files.fields import Fields, parse
+from robustslope.files.writing import FORMAT, VERSION
 from robustslope.inputs import as_choice, as_matrix, as_number, as_vector
+from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.problem import Problem
+from robustslope.problems.registry import BUILDERS, with_names
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
-from robustslope.validation.builders import BUILDERS, with_names
-from robustslope.validation.fields import Fields, parse
-from robustslope.validation.polyhedron import Polyhedron
-from robustslope.validation.writing import FORMAT, VERSION
 
 FLAGS = ("intercept", "standardize")
 SOLUTION_FIELDS = (

@@ -5,21 +5,34 @@ import os
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Matrix
 from robustslope.problems.domains import Domain
+from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.problem import Problem
+from robustslope.problems.registry import BUILDERS
 from robustslope.solving.solution import Solution
-from robustslope.validation.builders import BUILDERS
-from robustslope.validation.cases import Case
-from robustslope.validation.polyhedron import Polyhedron
 
 FORMAT, VERSION = "robustslope", 1
 DENSE_DOMAIN = 10_000  # entries; a larger G is written as triplets
+
+
+@runtime_checkable
+class Case(Protocol):
+    """A named problem that knows its solution, as the catalogue's cases do."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def purpose(self) -> str: ...
+    @property
+    def problem(self) -> Any: ...
+    @property
+    def solution(self) -> Solution[Any] | None: ...
 
 
 def save(item: Problem | Solution[Any] | Case, path: str | os.PathLike[str]) -> None:

@@ -4,12 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from robustslope.errors import InfeasibleError
 from robustslope.problems import penalised_builders as penalised
 from robustslope.problems import selector_builders as selectors
 from robustslope.problems.problem import Problem
-from robustslope.solving.solution import Solution
-from robustslope.solving.solve import solve
 
 P = TypeVar("P", bound=Problem)
 
@@ -59,11 +56,3 @@ def delta_for_growth(growth: float) -> float:
 def with_names(problem: P, names: tuple[Any, ...] | None) -> P:
     """The problem with names for its columns."""
     return replace(problem, data=replace(problem.data, names=names))
-
-
-def solution_if_feasible(problem: P, time_limit: float | None = None) -> Solution[P] | None:
-    """The certified solution, or None where the problem is proved infeasible."""
-    try:
-        return solve(problem, time_limit=time_limit)
-    except InfeasibleError:
-        return None

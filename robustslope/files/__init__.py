@@ -1,0 +1,1 @@
+"""Problems, solutions and answers as JSON files."""
