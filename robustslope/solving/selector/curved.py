@@ -74,7 +74,7 @@ class CurvedRelaxation:
 
 def _within(problem: SelectorProblem, rows: Floats, limits: Floats) -> SelectorProblem:
     region = replace(problem.region, rows=sparse.csr_array(rows), limits=limits)
-    return replace(problem, region=region)
+    return replace(problem, stated_region=region)
 
 
 def _polished(whole: WholeProgram, point: Point, negligible: float) -> Point:

@@ -7,14 +7,13 @@ import highspy
 import numpy as np
 
 from robustslope.arrays import Floats
-from robustslope.solving.dispatcher import dispatch, interruptibly, route
+from robustslope.solving.dispatcher import dispatch, route
+from robustslope.solving.highs import new_highs, run_highs
 from robustslope.solving.selector.basis import basis_near
 from robustslope.solving.selector.linear import Point, Subset
 from robustslope.solving.settings import Settings
 
-LARGE_BLOCK = 40_000  # entries; smaller programs return before anyone reaches for Ctrl-C
 HIGHS_OPTIONS = {
-    "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
     "simplex_scale_strategy": 0,
@@ -39,10 +38,7 @@ class RestrictedSolver:
 
     @cached_property
     def _highs(self) -> highspy.Highs:
-        highs = highspy.Highs()
-        for option, value in HIGHS_OPTIONS.items():
-            highs.setOptionValue(option, value)
-        return highs
+        return new_highs(**HIGHS_OPTIONS)
 
     def solve(self, block: Floats, floor: Floats, cost: Floats, basis: Subset) -> Point | None:
         """The claim of the first solver that does not fail."""
@@ -65,20 +61,14 @@ class RestrictedSolver:
         )
         if basis.rows.size:
             highs.setBasis(_highs_basis(basis, m, k))
-        # HiGHS's clock runs on from one program to the next.
-        highs.setOptionValue("time_limit", highs.getRunTime() + max(self.settings.seconds_left, 0))
         highs.setOptionValue("simplex_iteration_limit", 1000 + 50 * (m + k))
-        try:
-            interruptibly(highs.run, self.settings) if block.size > LARGE_BLOCK else highs.run()
-        except TimeoutError:
-            return None
-        status = highs.getModelStatus()
+        status = run_highs(highs, self.settings.seconds_left)
         if status == highspy.HighsModelStatus.kOptimal:
             solution = highs.getSolution()
             return Point(np.array(solution.col_value), np.array(solution.row_dual), self._basis())
-        if status == highspy.HighsModelStatus.kInfeasible:
-            _, found, ray = highs.getDualRay()
-            return Point(None, np.array(ray), self._basis()) if found else None
+        # Asked for a ray that it does not have, HiGHS would solve again, in this thread.
+        if status == highspy.HighsModelStatus.kInfeasible and highs.getDualRayExist()[1]:
+            return Point(None, np.array(highs.getDualRay()[2]), self._basis())
         return None
 
     def _basis(self) -> Subset:

@@ -39,6 +39,7 @@ class SelectorRoute:
             InfeasibleError: No point of the domain meets the bound.
             TimeLimitError: Branching reached its default limit.
         """
+        problem = problem.snapshot()
         lift, region = Lift(problem), problem.region
         # A curved domain is first widened to its linear part, which often holds the answer.
         first = replace(settings, whole=False) if region.curved else settings
