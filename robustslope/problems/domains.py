@@ -1,8 +1,9 @@
-"""The convex sets over which a selector minimises."""
+"""The convex sets over which a problem minimises."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import cvxpy as cp
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Mask, Matrix
+from robustslope.problems.design import dense
 
 NAMES = ("reals", "nonnegative", "simplex")
 EXAMPLE = "such as lambda coef: [coef >= -1, cp.sum(coef) == 1]"
@@ -30,6 +32,8 @@ class Domain:
         limits: One per row.
         curved: Whether the set needs cones other than the linear one.
         radius: An upper bound on |coef|_1 over the set, possibly infinite.
+        source: The user's constraints, if they hold cvxpy parameters. The other attributes are
+            then for the values that those had at first, so read them from `current()`.
     """
 
     name: str
@@ -39,6 +43,25 @@ class Domain:
     limits: Floats
     curved: bool = False
     radius: float = np.inf
+    source: "UserConstraints | None" = None
+
+    def current(self) -> "Domain":
+        """The set at the parameters' present values, which later changes leave alone."""
+        return self if self.source is None else self.source.domain()
+
+    @cached_property
+    def is_reals(self) -> bool:
+        """Whether nothing is constrained, however that was written."""
+        return self._is_signs_alone and bool(self.signs.all())
+
+    @cached_property
+    def is_orthant(self) -> bool:
+        """Whether the set is coef >= 0, however that was written."""
+        return self._is_signs_alone and bool(self.signs[0].all() and not self.signs[1].any())
+
+    @property
+    def _is_signs_alone(self) -> bool:
+        return self.limits.size == 0 and not self.curved
 
     def violation(self, coef: Floats) -> float:
         """By how much the worst constraint fails, in that constraint's units."""
@@ -49,17 +72,39 @@ class Domain:
         constraints = self.constraints(variable)
         nearest = cp.Problem(cp.Minimize(cp.norm_inf(variable - coef)), constraints)
         if len(nearest.variables()) > 1:  # the user's own variables have no values to put in
-            return max(float(nearest.solve(cp.CLARABEL)), 0.0)
+            return max(float(nearest.solve(cp.CLARABEL, ignore_dpp=True, max_threads=1)), 0.0)
         variable.value = coef
         with np.errstate(all="ignore"):  # outside an atom's domain the value is NaN
             worst = np.max([np.max(each.violation()) for each in constraints], initial=0)
         return np.inf if np.isnan(worst) else float(worst)
 
 
+class UserConstraints:
+    """What the user's function returned when it was called, once."""
+
+    def __init__(self, function: Callable[[cp.Variable], Any], p: int) -> None:
+        self._coef = cp.Variable(p, name="coef")
+        self._stated = _checked_constraints(function, self._coef)
+        self.parameters = cp.Problem(cp.Minimize(0), self._stated).parameters()
+        self._last: tuple[list[Floats], Domain] | None = None
+
+    def domain(self) -> Domain:
+        """The set at the parameters' present values."""
+        if any(parameter.value is None for parameter in self.parameters):
+            raise ValueError("domain has a cvxpy parameter without a value; give it one.")
+        values = [np.array(dense(parameter.value)) for parameter in self.parameters]
+        last = self._last
+        if last is None or not all(map(np.array_equal, values, last[0])):
+            coef = cp.Variable(self._coef.size, name="coef")
+            last = self._last = values, _custom(coef, _restated(self._stated, self._coef, coef))
+        return last[1]
+
+
 def as_domain(domain: Any, p: int) -> Domain:
     """A domain from its name, or from a function of the cvxpy variable."""
     if callable(domain):
-        return _custom(domain, p)
+        source = UserConstraints(domain, p)
+        return replace(source.domain(), source=source if source.parameters else None)
     if not isinstance(domain, str) or domain not in NAMES:
         raise ValueError(
             f"Unknown domain {domain!r:.60}; choose from {', '.join(map(repr, NAMES))}, or pass "
@@ -79,10 +124,13 @@ def _named_constraints(name: str, coef: cp.Variable) -> list[cp.Constraint]:
     return stated[name]
 
 
-def _custom(function: Callable[[cp.Variable], Any], p: int) -> Domain:
-    constraints = partial(_checked_constraints, function)
-    coef = cp.Variable(p, name="coef")
-    stated = constraints(coef)
+def _restated(stated: list[cp.Constraint], old: cp.Variable, new: cp.Variable) -> list:
+    """The constraints on another variable, with copies of their parameters and constants."""
+    return deepcopy(stated, {id(old): new})
+
+
+def _custom(coef: cp.Variable, stated: list[cp.Constraint]) -> Domain:
+    p, constraints = coef.size, partial(_restated, stated, coef)
     rows, limits, curved = _linear_part(coef, stated)
     # A row with one entry bounds one coefficient, which may settle its sign.
     single = np.flatnonzero(np.diff(rows.indptr) == 1)
@@ -111,14 +159,21 @@ def _checked_constraints(function: Callable[[cp.Variable], Any], coef: cp.Variab
         place = f"Entry {position} of the list that domain returned"
         if not isinstance(each, cp.Constraint):
             raise ValueError(f"{place} is {each!r:.60}; return cvxpy constraints, {EXAMPLE}.")
-        if not each.is_dcp() or cp.Problem(cp.Minimize(0), [each]).is_mixed_integer():
+        if not each.is_dcp() or _has_integers(each):
             raise ValueError(
                 f"{place} is not convex by cvxpy's rules; write convex <= concave or "
-                "affine == affine, in continuous variables."
+                "affine == affine, in continuous variables and without finite sets."
             )
-        if any(parameter.value is None for parameter in each.parameters()):
-            raise ValueError(f"{place} has a cvxpy parameter without a value; give it one.")
     return list(stated)
+
+
+def _has_integers(part: Any) -> bool:
+    """Whether there is an integer variable or a finite set, also inside an indicator."""
+    if isinstance(part, cp.Variable):
+        return bool(part.attributes["boolean"] or part.attributes["integer"])
+    if isinstance(part, cp.Problem):  # as `partial_optimize` holds one
+        return any(map(_has_integers, [part.objective, *part.constraints]))
+    return isinstance(part, cp.FiniteSet) or any(map(_has_integers, part.args))
 
 
 def _linear_part(coef: cp.Variable, stated: list[cp.Constraint]) -> tuple[Matrix, Floats, bool]:
@@ -128,6 +183,8 @@ def _linear_part(coef: cp.Variable, stated: list[cp.Constraint]) -> tuple[Matrix
     # The objective numbers the coefficients, to find them among the conic form's variables.
     program = cp.Problem(cp.Minimize(np.arange(1, coef.size + 1) @ coef), stated)
     form = program.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
+    if form["param_prob"].is_mixed_integer():
+        raise ValueError("domain needs integer variables in its conic form, so it is not convex.")
     order = np.argsort(np.where(form["c"] == 0, np.inf, form["c"]), kind="stable")
     matrix, limits = sparse.csr_array(form["A"])[:, order], form["b"]
     equal, linear = form["dims"].zero, form["dims"].zero + form["dims"].nonneg

@@ -29,7 +29,7 @@ class SelectorProblem(Problem):
         eps: The bound on the noise.
         domain: "reals", "nonnegative", "simplex" or the user's function, as given.
         compensation: The diagonal subtracted from Z'Z / n, or None.
-        region: The domain in checked form.
+        stated_region: The domain in checked form. Read it through `region`.
         map: The map b -> g - A b.
     """
 
@@ -37,12 +37,23 @@ class SelectorProblem(Problem):
     eps: float
     domain: Any
     compensation: Floats | None
-    region: Domain
+    stated_region: Domain
     map: ResidualMap
 
     def __post_init__(self) -> None:
         if self.delta > LARGEST:
             raise ValueError(f"delta is {self.delta:g}, beyond {LARGEST:g}; change the units of Z.")
+
+    @property
+    def region(self) -> Domain:
+        """The domain, at the present values of any cvxpy parameters."""
+        return self.stated_region.current()
+
+    def snapshot(self) -> Self:
+        """The problem as it stands now, whatever becomes of its domain's parameters."""
+        if self.stated_region.source is None:
+            return self
+        return replace(self, domain=self.region.constraints, stated_region=self.region)
 
     @property
     def is_pure(self) -> bool:

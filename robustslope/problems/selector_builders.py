@@ -122,7 +122,7 @@ def _selector(
         eps=as_number(eps, "eps"),
         domain=domain,
         compensation=compensation,
-        region=as_domain(domain, p),
+        stated_region=as_domain(domain, p),
         map=residual_map,
     )
 
