@@ -133,14 +133,15 @@ def log_odds(confidence: Any) -> float:
 def as_flag(value: Any, name: str) -> bool:
     """True or False, and nothing that merely converts to one."""
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} is {value!r}; pass True or False.")
+        raise ValueError(f"{name} is {value!r:.60}; pass True or False.")
     return bool(value)
 
 
 def as_choice(value: Any, name: str, choices: Collection[str]) -> str:
     """One of a closed set of names."""
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"Unknown {name} {value!r}; choose from {', '.join(map(repr, choices))}.")
+        options = ", ".join(map(repr, choices))
+        raise ValueError(f"Unknown {name} {value!r:.60}; choose from {options}.")
     return value
 
 
@@ -191,8 +192,10 @@ def _refuse_categories(value: Any, name: str, labels: Labels) -> None:
     kinds = [value.dtype] if labels is None else list(value.dtypes)
     for kind in set(kinds):
         if str(kind).lower().startswith(("categ", "enum", "date", "time", "duration", "period")):
-            place = name if labels is None else f"Column {labels[kinds.index(kind)]!r} of {name}"
-            raise ValueError(f"{place} has type {kind}; encode it as numbers or drop it.")
+            column = "" if labels is None else f"Column {labels[kinds.index(kind)]!r:.80} of "
+            raise ValueError(
+                f"{column}{name} has type {kind!s:.60}; encode it as numbers or drop it."
+            )
 
 
 def _object_floats(array: np.ndarray, name: str, labels: Labels) -> Floats:
@@ -244,7 +247,7 @@ def _place(index: Sequence[Any], labels: Labels) -> str:
     if len(index) != 2:
         return f"position {', '.join(map(str, index))}"
     row, column = index
-    return f"row {row}, column {repr(labels[column]) if labels else column}"
+    return f"row {row}, column {repr(labels[column])[:80] if labels else column}"
 
 
 def _unusable(name: str, entry: float, place: str) -> ValueError:

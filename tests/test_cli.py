@@ -1,9 +1,11 @@
 """The command line: what it prints, and its exit status."""
 
+import io
 import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import robustslope as rs
@@ -99,6 +101,7 @@ def test_a_forged_solution_in_the_case_file_is_ignored(run, tmp_path):
         ("solve absent.json", None, "absent.json: No such file"),
         ("solve answer.json", {"coef": [1]}, "format is missing"),
         ("solve stackloss -o absent/out.json", None, "out.json: No such file"),
+        ("solve stackloss -o out.mps", None, "write_mps"),
         ("check stackloss answer.json", [1, 2], "coef has length 2, not 3"),
         ("check stackloss answer.json", {"beta": [1]}, "'beta' is unknown"),
         ("check stackloss answer.json", {"infeasible": True}, "only a selector"),
@@ -116,3 +119,17 @@ def test_an_unfinished_solve_exits_with_3(run):
     status, _, errors = run("solve robust_sqrt_slope-wide --time-limit 0")
     assert status == 3
     assert "time limit" in errors
+
+
+def test_a_null_intercept_is_a_wrong_answer(run):
+    coef = case("stackloss").solution.coef.tolist()
+    assert run("check stackloss answer.json", {"coef": coef})[0] == 0
+    assert run("check stackloss answer.json", {"coef": coef, "intercept": None})[0] == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_name_that_the_pipe_cannot_encode_is_escaped(options, tmp_path, monkeypatch):
+    rs.save(rs.lasso(pd.DataFrame({"\u03b2": [1, 2]}), [1, 2], 0.1), tmp_path / "case.json")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["solve", str(tmp_path / "case.json"), *options]) == 0
+    assert rb"\u03b2" in sys.stdout.buffer.getvalue()

@@ -2,6 +2,8 @@
 
 import json
 import os
+import traceback
+import tracemalloc
 from pathlib import Path
 
 import cvxpy as cp
@@ -122,8 +124,9 @@ def test_the_habits_of_other_languages(changes, path):
 @pytest.mark.parametrize(
     "text", ["[1, 2]", '{"coef": [[1], [2]], "shift": {}}', '\ufeff{"coef": [1.0, 2e0]}']
 )
-def test_the_forms_of_an_answer(text, path):
-    path.write_text(text, encoding="utf-8")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_the_forms_of_an_answer(text, encoding, path):
+    path.write_text(text, encoding=encoding)
     assert load_answer(path)["coef"].tolist() == [1, 2]
 
 
@@ -178,7 +181,7 @@ def test_a_malformed_document_names_the_field(fields, message, path):
     [
         (b'{"format": ', "not valid JSON .*line 1"),
         (b"\x80\x04pickle", "not valid JSON"),
-        (b'{"version": 1, "version": 1}', "'version' is given 2 times"),
+        (b'{"version": 1, "version": 1}', 'duplicate key "version"'),
         (b"[1]", "must be a JSON object"),
     ],
 )
@@ -186,6 +189,69 @@ def test_what_is_not_a_document(content, message, path):
     path.write_bytes(content)
     with pytest.raises(ValueError, match=message):
         rs.load(path)
+
+
+HUGE = "x" * 10**6
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{HUGE: 1}, {"builder": HUGE}, {"lam": HUGE}, {"intercept": HUGE}, SELECTOR | {"domain": HUGE}],
+    ids=range(5),
+)
+def test_errors_do_not_echo_huge_text(changes, path):
+    for text in (written(path, LASSO | changes).read_text(), f'{{"{HUGE}": 1, "{HUGE}": 2}}'):
+        path.write_text(text)
+        with pytest.raises(ValueError) as error:
+            rs.load(path)
+        assert len("".join(traceback.format_exception(error.value))) < 10_000
+
+
+def test_a_small_file_cannot_declare_a_huge_shape(path):
+    X = {"shape": [3, 39_000_000], "row": [0], "column": [0], "value": [1]}
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="39,000,000 columns, nearly all empty"):
+        rs.load(written(path, LASSO | SELECTOR | {"X": X}))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
+
+
+def test_what_could_not_be_loaded_is_not_saved(path, monkeypatch):
+    monkeypatch.setattr("robustslope.files.fields.FREE_COLUMNS", 100)
+    X = sparse.eye_array(3, 5000)
+    rs.save(rs.lasso(X, [1, 2, 3], 0.1), path)  # its lam fills the file
+    with pytest.raises(ValueError, match="drop the empty columns"):
+        rs.save(rs.dantzig(X, [1, 2, 3], 0.1), path)
+    assert rs.load(path).name == "lasso"
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_floats_of_every_size_are_exact_across_blocks(order, path, monkeypatch):
+    monkeypatch.setattr("robustslope.files.writing.BLOCK", 1000)
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((101, 70)) * 10.0 ** rng.integers(-320, 99, (101, 70))
+    X[0], X[1] = 1, -0.0
+    rs.save(rs.lasso(np.asarray(X, order=order), X[:, 0], 1), path)
+    for read in (rs.load(path).X, np.array(json.loads(path.read_text())["problem"]["X"])):
+        assert read.tobytes() == X.tobytes()
+
+
+@pytest.mark.parametrize("name", ["x.mps", "x.LP", "x.csv", "x.json.gz"])
+def test_the_suffix_of_another_format_is_refused(name, tmp_path):
+    with pytest.raises(ValueError, match=r"only JSON.*write_mps"):
+        rs.save(case("lasso-easy").problem, tmp_path / name)
+    rs.save(case("lasso-easy").problem, tmp_path / "lam=0.5")
+    assert [file.name for file in tmp_path.iterdir()] == ["lam=0.5"]
+
+
+def test_a_null_intercept_is_not_a_number(path):
+    path.write_text('{"coef": [1, 2], "intercept": null}')
+    assert np.isnan(load_answer(path, case("lasso-intercept").problem)["intercept"])
+    assert load_answer(path, case("lasso-easy").problem)["intercept"] is None
+    solution = {"coef": [1, 2], "intercept": None, "objective": 1}
+    with pytest.raises(ValueError, match=r"solution\.intercept is nan"):
+        rs.load(written(path, LASSO | {"intercept": True}, solution=solution))
 
 
 def test_a_failed_write_leaves_the_old_file_whole(path, monkeypatch):

@@ -1,6 +1,7 @@
 """The `robustslope` command. Each subcommand's module has a `register` that sets its `run`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ UNUSABLE_INPUT, NO_RESULT, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status. Only a wrong answer gives 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a column's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(arguments)
     try:
         status = args.run(args)
@@ -22,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         return BROKEN_PIPE
     except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        message = f"{error.filename!s:.500}: {error.strerror}" if error.filename else str(error)
         return _fail(message, UNUSABLE_INPUT)
     except (ValueError, ImportError) as error:
         return _fail(str(error), UNUSABLE_INPUT)

@@ -2,11 +2,13 @@
 
 import argparse
 import sys
+from functools import partial
 from typing import Any
 
 from robustslope.cli.arguments import add_shared_arguments, problem_named
-from robustslope.files.writing import replace_file, solved_json
-from robustslope.validation.cases import solution_if_feasible
+from robustslope.errors import InfeasibleError
+from robustslope.files.writing import json_pieces, replace_file, require_json_path
+from robustslope.solving.solve import solve
 from robustslope.validation.proof import prove, require_provable
 
 
@@ -20,14 +22,20 @@ def register(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.output:
+        require_json_path(args.output)
     problem = problem_named(args.case)
     if args.prove:
         require_provable(problem)
-    solution = solution_if_feasible(problem, args.time_limit)
+    try:
+        solution = solve(problem, time_limit=args.time_limit)
+    except InfeasibleError:
+        solution = None
+    pieces = partial(json_pieces, solution or problem, infeasible=solution is None)
     if args.output:
-        replace_file(args.output, solved_json(problem, solution))
+        replace_file(args.output, pieces())
     if args.json:
-        print(solved_json(problem, solution), end="")
+        sys.stdout.writelines(piece.decode() for piece in pieces())
     else:
         print(solution or f"{problem}\nInfeasible: no point of the domain meets the bound.")
     if args.prove and solution is not None:

@@ -1,41 +1,52 @@
 """Read the fields of a JSON object, in the shapes that Python, R and Julia give them."""
 
 import json
-from collections import Counter
+import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
+import jiter
 import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Indices, Matrix
-from robustslope.errors import require_memory
+from robustslope.errors import TooLargeError
 
 NOT_FINITE = {"NA": np.nan, "NaN": np.nan, "Inf": np.inf, "-Inf": -np.inf}  # as jsonlite writes
-BYTES_PER_COLUMN = 100  # of a problem, however few entries its matrix has
+FREE_COLUMNS = 2**22  # a file may declare this many columns more than it has bytes
 
 
-def parse(content: bytes) -> Any:
-    """JSON as Python objects. A key that is given twice is refused."""
+def parse(path: str | os.PathLike[str]) -> tuple[Any, int]:
+    """A JSON file as Python objects, and its size. A key that is given twice is refused."""
+    content = Path(path).read_bytes()
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats)
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise ValueError(f"This is not valid JSON ({error}).") from error
+        if (encoding := json.detect_encoding(content)) != "utf-8":
+            content = content.decode(encoding).encode()
+        values = jiter.from_json(content, allow_inf_nan=True, catch_duplicate_keys=True)
+        return values, len(content)
+    except ValueError as error:
+        raise ValueError(f"This is not valid JSON ({error!s:.200}).") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1:
-            raise ValueError(f"The field {key!r} is given {count} times; keep one.")
-    return dict(pairs)
+def require_proportionate(name: str, columns: int, file_size: int) -> None:
+    """Each column costs memory even if it is empty, so a small file cannot have very many."""
+    if columns > file_size + FREE_COLUMNS:
+        raise TooLargeError(
+            f"{name} has {columns:,} columns, nearly all empty, but a file of {file_size:,} bytes "
+            f"may have {file_size + FREE_COLUMNS:,}. Check the shape, or drop the empty columns."
+        )
 
 
 @dataclass(frozen=True)
 class Fields:
-    """A JSON object, and the path by which messages call it."""
+    """A JSON object, the size of its file, and the path by which messages call it."""
 
     values: dict[str, Any]
+    file_size: int
     path: str = ""
 
     def __contains__(self, key: str) -> bool:
@@ -55,11 +66,11 @@ class Fields:
         for key in self.values:
             if key not in keys and key in self:
                 raise ValueError(
-                    f"The field {self.name(key)!r} is unknown here; use only {', '.join(keys)}."
+                    f"The field {self.name(key)!r:.80} is unknown here; use only {', '.join(keys)}."
                 )
 
     def object(self, key: str) -> "Fields":
-        return Fields(self._single(key, dict, "an object"), self.name(key))
+        return replace(self, values=self._single(key, dict, "an object"), path=self.name(key))
 
     def text(self, key: str) -> str:
         return self._single(key, str, "a string")
@@ -112,7 +123,7 @@ class Fields:
         shape = self._indices("shape", 2**31)
         if shape.size != 2:
             raise ValueError(f"{self.name('shape')} must hold the numbers of rows and columns.")
-        require_memory(self.name("shape"), BYTES_PER_COLUMN * float(shape[1]), "Check it.")
+        require_proportionate(self.name("shape"), int(shape[1]), self.file_size)
         rows, columns = self._indices("row", shape[0]), self._indices("column", shape[1])
         values = self.vector("value")
         if not rows.size == columns.size == values.size:
@@ -141,23 +152,28 @@ class Fields:
     def _numbers(self, key: str) -> Floats:
         value, name = self.raw(key), self.name(key)
         if not isinstance(value, list):
-            return np.array([value if type(value) is float else _float(value, name)])
+            return np.array([_float(value, name)])
         if not (value and all(isinstance(row, list) for row in value)):
-            return np.array(_floats(value, name))
+            return _floats(value, name)
         for i, row in enumerate(value):
             if len(row) != len(value[0]):
                 raise ValueError(
                     f"{name}[{i}] has {len(row)} entries, but {name}[0] has {len(value[0])}."
                 )
+        return _floats(value, name, nested=True)
+
+
+def _floats(value: list[Any], name: str, nested: bool = False) -> Floats:
+    if set(map(type, chain.from_iterable(value) if nested else value)) <= {float, int}:
+        with suppress(OverflowError):
+            return np.array(value, dtype=float)
+    if nested:
         return np.array([_floats(row, f"{name}[{i}]") for i, row in enumerate(value)])
-
-
-def _floats(entries: list[Any], name: str) -> list[float]:
-    return [x if type(x) is float else _float(x, f"{name}[{i}]") for i, x in enumerate(entries)]
+    return np.array([_float(entry, f"{name}[{i}]") for i, entry in enumerate(value)])
 
 
 def _float(entry: Any, name: str) -> float:
-    if type(entry) is int:
+    if type(entry) in (float, int):
         return float(str(entry))  # too large an integer becomes infinite, as a float's text does
     if entry is None:
         return np.nan

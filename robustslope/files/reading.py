@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def load(path: str | os.PathLike[str]) -> Problem | Solution[Any]:
         ValueError: The file is malformed. The message names the field.
     """
     with _naming(path):
-        document = _document(parse(Path(path).read_bytes()))
+        document = _document(*parse(path))
         problem = _problem(document.object("problem"))
         if "solution" not in document or _says_infeasible(document.object("solution")):
             return problem
@@ -50,23 +49,30 @@ def load(path: str | os.PathLike[str]) -> Problem | Solution[Any]:
 def load_problem(path: str | os.PathLike[str]) -> Problem:
     """The problem of a JSON file. Any solution in it is not read."""
     with _naming(path):
-        return _problem(_document(parse(Path(path).read_bytes())).object("problem"))
+        return _problem(_document(*parse(path)).object("problem"))
 
 
-def load_answer(path: str | os.PathLike[str]) -> dict[str, Any]:
+def load_answer(path: str | os.PathLike[str], problem: Problem | None = None) -> dict[str, Any]:
     """The arguments to `check` from a list of coefficients, an answer or a saved solution."""
     with _naming(path):
-        content = parse(Path(path).read_bytes())
-        answer = Fields(content if isinstance(content, dict) else {"coef": content})
+        content, size = parse(path)
+        answer = Fields(content if isinstance(content, dict) else {"coef": content}, size)
         if "problem" in answer:
-            answer = _document(content).object("solution")
+            answer = _document(content, size).object("solution")
         if _says_infeasible(answer):
             return {"coef": None}
         return {
             "coef": answer.vector("coef"),
-            "intercept": answer.number("intercept") if "intercept" in answer else None,
+            "intercept": _intercept(answer, problem is None or problem.data.intercept),
             "shift": answer.vector("shift") if "shift" in answer else None,
         }
+
+
+def _intercept(answer: Fields, is_expected: bool) -> float | None:
+    """Where there should be a number, null is how Julia and JavaScript write NaN."""
+    if "intercept" in answer:
+        return answer.number("intercept")
+    return np.nan if is_expected and answer.values.get("intercept", {}) is None else None
 
 
 @contextmanager
@@ -77,12 +83,12 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-def _document(content: Any) -> Fields:
+def _document(content: Any, file_size: int) -> Fields:
     if not isinstance(content, dict):
         raise ValueError(
             "A case must be a JSON object with the fields format, version and problem."
         )
-    document = Fields(content)
+    document = Fields(content, file_size)
     as_choice(document.text("format"), "format", [FORMAT])
     if (version := document.number("version")) != VERSION:
         raise ValueError(f"version is {version:g}, but this robustslope reads version {VERSION}.")
@@ -143,7 +149,8 @@ def _solution(problem: Any, fields: Fields) -> Solution[Any]:
 
     n, p = problem.data.shape
     coef, shift = vector("coef", p, "column of X"), vector("shift", n, "row of X")
-    intercept = float(vector("intercept", 1, "solution")[0])
+    stated = _intercept(fields, problem.data.intercept) or 0.0
+    intercept = as_number(stated, fields.name("intercept"), minimum=-np.inf)
     if intercept and not problem.data.intercept:
         raise ValueError(f"{fields.name('intercept')} is not 0, but the problem has no intercept.")
     if shift.any() and getattr(problem, "mu", None) is None:
