@@ -3,6 +3,7 @@
 from robustslope import datasets, epigraphs, norms, weights
 from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError
 from robustslope.fitting import fit
+from robustslope.problems.atom import sorted_l1
 from robustslope.problems.penalised_builders import (
     huber_lasso,
     lasso,
@@ -45,6 +46,7 @@ __all__ = [
     "save",
     "slope",
     "solve",
+    "sorted_l1",
     "sqrt_lasso",
     "sqrt_slope",
     "thresholded",

@@ -1,6 +1,7 @@
 """The sorted-l1 norm as a linear program, for any cvxpy model."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import cvxpy as cp
@@ -45,13 +46,13 @@ def sorted_l1_epigraph(
         BYTES_PER_CONSTRAINT * sizes[form],
         f"The network form has {sizes['network']:,}, and robustslope.solve needs no epigraph.",
     )
-    return (_textbook if form == "textbook" else _network)(x, weights, name)
+    return (_textbook if form == "textbook" else network_epigraph)(x, weights, name)
 
 
 def epigraph_sizes(weights: Floats) -> dict[str, int]:
     """How many scalar constraints each form needs."""
     p = len(weights)
-    comparators = sum(upper.size for upper, _ in _comparator_layers(p))
+    comparators = sum(upper.size for upper, _ in comparator_layers(p))
     sums = int(np.count_nonzero(np.diff(weights)))
     return {"textbook": 2 * p * (sums + 1), "network": 2 * p + 3 * comparators}
 
@@ -71,22 +72,32 @@ def _textbook(x: cp.Expression, weights: Floats, name: str) -> Term:
     return drops[ranks] @ sums + weights[-1] * cp.sum(size), constraints
 
 
-def _network(x: cp.Expression, weights: Floats, name: str) -> Term:
+def network_epigraph(x: cp.Expression, weights: Any, name: str = "sorted") -> Term:
     """Sort |x| with comparators, each relaxed to high >= a, high >= b, high + low = a + b.
     Decreasing weights never gain from moving mass upwards, so the relaxation is exact."""
-    current, wires, layers = np.arange(x.size), x.size, []
-    for upper, lower in _comparator_layers(x.size):
-        high, low = wires + np.arange(2 * upper.size).reshape(2, -1)
-        layers.append([current[upper], current[lower], high, low])
-        current[upper], current[lower], wires = high, low, wires + 2 * upper.size
-    wire = cp.Variable(wires, name=f"{name}_wire")
-    a, b, high, low = (wire[indices] for indices in np.hstack(layers))
+    comparators, outputs = sorting_network(x.size)
+    wire = cp.Variable(x.size + 2 * comparators.shape[1], name=f"{name}_wire")
+    a, b, high, low = (wire[indices] for indices in comparators)
     size = wire[: x.size]
     constraints = [size >= x, size >= -x, high >= a, high >= b, high + low == a + b]
-    return weights @ wire[current], constraints
+    return weights @ wire[outputs], constraints
 
 
-def _comparator_layers(p: int) -> Iterator[tuple[Indices, Indices]]:
+@lru_cache(maxsize=64)
+def sorting_network(p: int) -> tuple[Indices, Indices]:
+    """The wires (a, b, high, low) of each comparator, as four rows, and the output wires.
+
+    The inputs are the wires 0 to p - 1.
+    """
+    current, wires, layers = np.arange(p), p, [np.empty((4, 0), dtype=np.intp)]
+    for upper, lower in comparator_layers(p):
+        high, low = wires + np.arange(2 * upper.size).reshape(2, -1)
+        layers.append(np.array([current[upper], current[lower], high, low]))
+        current[upper], current[lower], wires = high, low, wires + 2 * upper.size
+    return np.hstack(layers), current
+
+
+def comparator_layers(p: int) -> Iterator[tuple[Indices, Indices]]:
     """Batcher's merge exchange: the pairs of positions that each parallel step compares."""
     powers = [1 << k for k in reversed(range((p - 1).bit_length()))]
     for bit in powers:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 TARGET_GAP = 1e-12  # every solve works towards this, whatever it would accept
 
+METHODS = ("auto", "fast", "conic")
+
 
 @dataclass(frozen=True)
 class Settings:
     """The checked arguments of `solve`. `deadline` is on the clock of `time.monotonic`."""
 
+    method: str = "auto"
     solver: str | None = None
     tol: float = 1e-10
     whole: bool = False

@@ -32,7 +32,8 @@ class Solution(Summarised, Generic[P]):
         dual: The dual point.
         gap: (objective - dual objective) / objective, computed without any solver.
         verified: What `gap` rests on.
-        solver: The solver that ran.
+        method: The engine that produced the point: "conic" or "fast".
+        solver: The solver, or the accelerator's method, that did.
         unique: Whether `coef` is proved to be the only minimiser. False means not proved.
         certified: True, except on the best point that an error carries.
         overwhelmed: Whether gross outliers have used up what a robust problem's weights can
@@ -49,6 +50,7 @@ class Solution(Summarised, Generic[P]):
     dual: Floats
     gap: float
     verified: str = DUALITY_GAP
+    method: str = "fast"
     solver: str
     unique: bool
     certified: bool = True
@@ -78,7 +80,7 @@ class Solution(Summarised, Generic[P]):
             *self.problem.summary().facts,
             ("objective", f"{self.objective:.15g}"),
             ("gap", f"{self.gap:.1e} ({self.verified})"),
-            ("solver", self.solver),
+            ("solved by", f"{self.solver} ({self.method} engine)"),
             ("unique", "proved" if self.unique else "not proved"),
             ("non-zero", f"{self.support.size:,} of {self.coef.size:,} coefficients"),
         ]

@@ -55,6 +55,12 @@ def solve(
     return certified_solution(route_for(problem), problem, settings)
 
 
+def fastest(problem: P, time_limit: float | None = None) -> Solution[P]:
+    """`solve` with the accelerator wherever that supports the problem."""
+    settings = checked_settings(None, Settings.tol, time_limit, False)
+    return certified_solution(route_for(problem), problem, settings)
+
+
 def vanishing_level(problem: Problem, over: str | None = None) -> float:
     """The smallest level at which all coefficients are zero.
 
