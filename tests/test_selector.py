@@ -16,6 +16,8 @@ from robustslope import errors
 from robustslope.problems.thresholds import noisy_threshold, pure_threshold
 from robustslope.solving.dispatcher import installed_solvers
 from robustslope.solving.selector import certificate
+from robustslope.solving.selector.interior import interior_point
+from robustslope.solving.settings import Settings
 from robustslope.solving.solution import DUALITY_GAP, WITHIN_ROUNDING
 
 
@@ -359,3 +361,21 @@ def test_printing_names_the_columns_and_the_formula():
     text = repr(rs.solve(rs.mu_selector(pd.DataFrame(Z, columns=["oak", "elm", "ash"]), y, 0.1, 0)))
     assert "(1 + delta) delta |b|_1 + eps" in text
     assert "elm" in text
+
+
+def test_the_interior_point_method_suggests_the_optimal_basis():
+    rng = np.random.default_rng(0)
+    block, floor, cost = rng.standard_normal((30, 50)), rng.standard_normal(30), 1 + rng.random(50)
+    expected = linprog(cost, -block, -floor)
+    found = interior_point(block, floor, cost, 1e-9, Settings())
+    assert_allclose(found.x, expected.x, atol=1e-6)
+    assert_array_equal(found.basis.columns, np.flatnonzero(expected.x))
+    assert_array_equal(found.basis.rows, np.flatnonzero(expected.ineqlin.marginals))
+    assert interior_point(-np.abs(block), np.abs(floor), cost, 1e-9, Settings()) is None
+
+
+def test_many_non_zeros():
+    Z, y = draw(150, 170, noise=1)
+    solution = rs.solve(rs.dantzig(Z, y, 0.005))
+    assert solution.support.size > 100
+    assert_allclose(solution.coef, dense_lift(Z.T @ Z / 150, Z.T @ y / 150, 0, 0.005), atol=1e-8)

@@ -10,7 +10,7 @@ from robustslope.arrays import EPS, Floats, Indices, Mask
 from robustslope.solving.selector.linear import (
     ROUNDING,
     LinearProgram,
-    Subset,
+    Submatrix,
     System,
     Values,
     scattered,
@@ -27,12 +27,12 @@ class Side:
 
     system: System
     other: System
-    basis: Subset
+    basis: Submatrix
     block: Floats
     inverse: Floats
 
     @classmethod
-    def pair(cls, program: LinearProgram, basis: Subset) -> tuple["Side", "Side"]:
+    def pair(cls, program: LinearProgram, basis: Submatrix) -> tuple["Side", "Side"]:
         """The primal and the dual side."""
         block = program.scaled_block(*basis)
         inverse = np.linalg.inv(block).astype(float, copy=False)
@@ -122,16 +122,16 @@ def basis_near(
     u: Floats,
     slack: Floats,
     reduced: Floats,
-) -> Subset:
+) -> Submatrix:
     """A basis from an interior-point solver's values, all scaled. It favours large x and u."""
     rows, columns = np.flatnonzero(u > np.abs(slack)), np.flatnonzero(x > np.abs(reduced))
     if rows.size == 0 or columns.size == 0:
-        return Subset()
+        return Submatrix()
     block = entries(rows, columns)
     diagonal = np.abs(np.diag(linalg.qr(block, mode="r", pivoting=True)[0]))
     rank = np.count_nonzero(diagonal > 1e-11 * max(diagonal[0], 1e-3))
     if rank == 0:
-        return Subset()
+        return Submatrix()
     used = linalg.qr(block * x[columns] ** 0.25, mode="r", pivoting=True)[1][:rank]
     tight = linalg.qr(block[:, used].T * u[rows] ** 0.25, mode="r", pivoting=True)[1][:rank]
-    return Subset(rows[tight], columns[used])
+    return Submatrix(rows[tight], columns[used])

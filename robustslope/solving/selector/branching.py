@@ -10,13 +10,13 @@ import numpy as np
 from robustslope.arrays import Mask
 from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import Point
+from robustslope.solving.selector.linear import PrimalDual
 from robustslope.solving.selector.relaxation import Relaxed
 from robustslope.solving.settings import Settings
 
 GUESS_EVERY = 16  # nodes; guessing all signs at once finds points to return at a time limit
 
-Relax = Callable[[Mask, Point | None], Relaxed]
+Relax = Callable[[Mask, PrimalDual | None], Relaxed]
 
 
 class Branch(NamedTuple):
@@ -29,7 +29,7 @@ class Branch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchTree:
     """The best feasible point, if any, and the lowest bound of all branches."""
 
     best: Relaxed | None
@@ -43,7 +43,7 @@ def is_slack(lift: Lift, relaxed: Relaxed, settings: Settings) -> bool:
     return x is not None and bool(lift.overlap(x).any()) and not _is_feasible(relaxed, settings)
 
 
-def branch(lift: Lift, root: Relaxed, relax: Relax, settings: Settings) -> Search:
+def branch(lift: Lift, root: Relaxed, relax: Relax, settings: Settings) -> SearchTree:
     """Split on b_j >= 0 or b_j <= 0 until no branch can beat the best point, or time is up."""
     reach = lift.problem.region.radius * lift.problem.data.scale.max() * (1 + 1e-9)
     best: Relaxed | None = None
@@ -84,7 +84,7 @@ def branch(lift: Lift, root: Relaxed, relax: Relax, settings: Settings) -> Searc
             narrower[sign, column] = False
             place(relax(narrower, last.point), bound)
     bounds = closed + [each.bound for each in branches]
-    return Search(best, Figure(*map(min, zip(*bounds, strict=True))), nodes)
+    return SearchTree(best, Figure(*map(min, zip(*bounds, strict=True))), nodes)
 
 
 def _is_feasible(relaxed: Relaxed, settings: Settings) -> bool:

@@ -16,7 +16,7 @@ from robustslope.solving.dispatcher import attempts
 from robustslope.solving.selector import certificate
 from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import Point
+from robustslope.solving.selector.linear import PrimalDual
 from robustslope.solving.selector.relaxation import Relaxed
 from robustslope.solving.selector.whole import WholeProgram
 from robustslope.solving.settings import Settings
@@ -37,12 +37,12 @@ class CurvedRelaxation:
         self.problem, self.settings = problem, settings
         self.lift = Lift(_within(problem, np.empty((0, problem.data.shape[1])), np.empty(0)))
 
-    def solve(self, signs: Mask, start: Point | None) -> Relaxed:
+    def solve(self, signs: Mask, start: PrimalDual | None) -> Relaxed:
         """The lift's optimum among the points with these signs. `start` is of no use here."""
         whole, coef = WholeProgram(self.lift, signs), cp.Variable(self.lift.p)
         link = whole.coef == coef
         program = whole.program(link, *self.problem.region.constraints(coef))
-        nothing = Point(None, np.zeros(self.lift.shape[0]))
+        nothing = PrimalDual(None, np.zeros(self.lift.shape[0]))
         best = Relaxed(signs, nothing, None, Figure(0.0, 0.0), UNKNOWN, "none")
         for outcome in attempts(program, self.settings):
             if outcome.status == "infeasible" and best.b is None:
@@ -59,7 +59,9 @@ class CurvedRelaxation:
                     return best
         return best
 
-    def _checked(self, outer: SelectorProblem, signs: Mask, point: Point, solver: str) -> Relaxed:
+    def _checked(
+        self, outer: SelectorProblem, signs: Mask, point: PrimalDual, solver: str
+    ) -> Relaxed:
         assert point.x is not None
         b = self.lift.coefficients(point.x)
         bound = certificate.lower_bound(
@@ -77,7 +79,7 @@ def _within(problem: SelectorProblem, rows: Floats, limits: Floats) -> SelectorP
     return replace(problem, stated_region=region)
 
 
-def _polished(whole: WholeProgram, point: Point, negligible: float) -> Point:
+def _polished(whole: WholeProgram, point: PrimalDual, negligible: float) -> PrimalDual:
     """Exact zeros, and the shortest step that makes the nearly tight rows tight."""
     assert point.x is not None
     linear, x = whole.linear, point.x.copy()
@@ -89,7 +91,7 @@ def _polished(whole: WholeProgram, point: Point, negligible: float) -> Point:
         excess = (linear.primal.slack(x) / linear.primal.scale)[rows]
         step = np.linalg.lstsq(linear.scaled_block(rows, columns), excess)[0]
         x[columns] -= step / linear.dual.scale[columns]
-    return Point(np.maximum(x, 0), point.u)
+    return PrimalDual(np.maximum(x, 0), point.u)
 
 
 def _gap(relaxed: Relaxed) -> float:

@@ -4,19 +4,25 @@ import numpy as np
 
 from robustslope.arrays import Floats, Indices
 from robustslope.errors import require_memory
-from robustslope.solving.selector.linear import LinearProgram, Point, Subset, scattered
+from robustslope.solving.selector.interior import interior_point
+from robustslope.solving.selector.linear import LinearProgram, PrimalDual, Submatrix, scattered
 from robustslope.solving.selector.restricted import RestrictedSolver
 
 FEWEST_ADDED = 10
 ADDED = 0.4  # rows and columns per round, relative to the size of the basis
 KEPT = 0.5  # the same for those outside the basis that stay
-PRUNING_ROUNDS = 40  # after these nothing leaves the working set, so the loop must end
+GROWTH = 1.1  # the working set is pruned only when the basis has grown by this, so the loop ends
 VIOLATION = 1e-8  # what is smaller, in scaled units, is left to the polish
 LARGEST = 1e12  # solvers take larger numbers for infinity
+LARGE_BASIS = 80  # from here on, rounds that need many pivots are only estimated
+FEW_JOINED = 6  # rows and columns; so few need few pivots
+ROUGH, FINE = 1e-2, 1e-6  # the estimate's accuracy while the set grows fast, and after
 BYTES_PER_ENTRY = 100
 
 
-def generate(program: LinearProgram, start: Point | None, solver: RestrictedSolver) -> Point:
+def generate(
+    program: LinearProgram, start: PrimalDual | None, solver: RestrictedSolver
+) -> PrimalDual:
     """The solver's last claim: optimal within its tolerances, unless it failed or time ran out.
 
     Args:
@@ -24,53 +30,56 @@ def generate(program: LinearProgram, start: Point | None, solver: RestrictedSolv
         start: A point of a similar program, whose basis and nearly tight parts are tried first.
         solver: For the restricted programs.
     """
-    primal, dual = program.primal, program.dual
+    primal, dual, settings = program.primal, program.dual, solver.settings
     floor_unit, cost_unit = program.units()
     row_unit, column_unit = primal.scale * floor_unit, dual.scale * cost_unit
     floor, cost = np.maximum(primal.floor / row_unit, -LARGEST), -dual.floor / column_unit
     point, (rows, columns) = _first_set(program, start)
-    rounds = 0
-    while columns.size and not solver.settings.expired:
-        rounds += 1
+    pruned_at = point.basis.rows.size
+    joined = 0 if point.x is None else int(np.count_nonzero(primal.slack(point.x) < 0)) // 4
+    while columns.size and not settings.expired:
         require_memory(
             f"A working set of {rows.size:,} rows and {columns.size:,} columns",
             BYTES_PER_ENTRY * rows.size * columns.size,
             "A larger eps or delta gives a sparser solution.",
         )
-        basis = Subset(
-            rows.searchsorted(point.basis.rows), columns.searchsorted(point.basis.columns)
-        )
         block = program.scaled_block(rows, columns)
-        claim = solver.solve(block, floor[rows], np.minimum(cost[columns], LARGEST), basis)
-        if claim is None:
+        restricted = block, floor[rows], np.minimum(cost[columns], LARGEST)
+        size, estimate = point.basis.rows.size, None
+        if size > LARGE_BASIS and joined > FEW_JOINED:
+            estimate = interior_point(*restricted, ROUGH if 2 * joined > size else FINE, settings)
+        basis = Submatrix(*map(np.searchsorted, (rows, columns), point.basis))
+        if (claim := estimate or solver.solve(*restricted, basis)) is None:
             break
-        basis = Subset(rows[claim.basis.rows], columns[claim.basis.columns])
+        basis = Submatrix(rows[claim.basis.rows], columns[claim.basis.columns])
         count = max(FEWEST_ADDED, int(ADDED * basis.rows.size))
         u = scattered(claim.u * cost_unit / primal.scale[rows], rows, floor.size)
         if claim.x is None:  # more columns may restore feasibility
-            point = Point(point.x, point.u, basis)
+            point = PrimalDual(point.x, point.u, basis)
             rates = np.where(cost < np.inf, dual.product(u) / column_unit, np.inf)
             new_columns = _most_violated(rates / (np.abs(claim.u).max() or 1), columns, count)
-            new_rows = rows[:0]
+            new_rows, joined = rows[:0], new_columns.size
         else:
             x = scattered(claim.x * floor_unit / dual.scale[columns], columns, cost.size)
-            point = Point(x, u, basis)
+            point = PrimalDual(x, u, basis)
             slack, reduced = primal.slack(x) / row_unit, dual.slack(u) / column_unit
             new_rows = _most_violated(slack, rows, count)
             new_columns = _most_violated(reduced, columns, count)
-            if rounds <= PRUNING_ROUNDS:
-                rows = _tightest(slack, rows, basis.rows)
-                columns = _tightest(reduced, columns, basis.columns)
+            joined = new_rows.size + new_columns.size
+            if basis.rows.size > GROWTH * pruned_at:
+                pruned_at = basis.rows.size
+                rows = _tightest(slack, basis.rows, rows)
+                columns = _tightest(reduced, basis.columns, columns)
             if new_rows.size:  # without columns that can meet them, new rows cost a round
                 helpers = _columns_to_meet(program, new_rows, -slack[new_rows], columns)
                 new_columns = np.append(new_columns, helpers)
-        if new_rows.size + new_columns.size == 0:
+        if joined == 0 and estimate is None:
             break
         rows, columns = np.union1d(rows, new_rows), np.union1d(columns, new_columns)
     return point
 
 
-def _first_set(program: LinearProgram, start: Point | None) -> tuple[Point, Subset]:
+def _first_set(program: LinearProgram, start: PrimalDual | None) -> tuple[PrimalDual, Submatrix]:
     primal, dual = program.primal, program.dual
     allowed = dual.floor > -np.inf
     origin = program.origin()
@@ -78,13 +87,13 @@ def _first_set(program: LinearProgram, start: Point | None) -> tuple[Point, Subs
         rows = _smallest(-primal.floor / primal.scale, FEWEST_ADDED)
         shortfall = np.maximum(primal.floor[rows] / primal.scale[rows], 0)
         columns = _columns_to_meet(program, rows, shortfall, rows[:0])
-        return origin, Subset(np.sort(rows), np.sort(columns))
+        return origin, Submatrix(np.sort(rows), np.sort(columns))
     basis = start.basis
-    count = basis.rows.size + max(FEWEST_ADDED, int(KEPT * basis.rows.size))
+    count = _with_spares(basis.rows.size)
     rows = np.union1d(basis.rows, _smallest(primal.slack(start.x) / primal.scale, count))
     columns = np.union1d(basis.columns, _smallest(dual.slack(start.u) / dual.scale, count))
     point = start if program.allows(basis) else origin
-    return point, Subset(rows, columns[allowed[columns]])
+    return point, Submatrix(rows, columns[allowed[columns]])
 
 
 def _columns_to_meet(
@@ -92,22 +101,31 @@ def _columns_to_meet(
 ) -> Indices:
     """As many new columns as rows: those that make up the rows' scaled shortfall fastest."""
     primal, dual = program.primal, program.dual
-    pull = scattered(shortfall / primal.scale[rows], rows, primal.scale.size)
-    rates = np.where(dual.floor > -np.inf, dual.product(pull) / dual.scale, np.inf)
+    multipliers = scattered(shortfall / primal.scale[rows], rows, primal.scale.size)
+    rates = np.where(dual.floor > -np.inf, dual.product(multipliers) / dual.scale, np.inf)
     rates[present] = np.inf
     return _smallest(rates, max(rows.size, FEWEST_ADDED))
 
 
 def _most_violated(slack: Floats, present: Indices, count: int) -> Indices:
+    """The worst overall, and the worst of each stretch: neighbours, as in spectra, are alike."""
     violated = slack < -VIOLATION
     violated[present] = False
     candidates = np.flatnonzero(violated)
-    return candidates[_smallest(slack[candidates], count)]
+    if candidates.size <= count:
+        return candidates
+    stretch = -(-candidates.size // count)
+    padded = np.append(slack[candidates], np.zeros(-candidates.size % stretch))
+    spread = padded.reshape(-1, stretch).argmin(axis=1) + np.arange(0, padded.size, stretch)
+    return candidates[np.union1d(spread, _smallest(padded, count // 2))]
 
 
-def _tightest(slack: Floats, present: Indices, basic: Indices) -> Indices:
-    count = basic.size + max(FEWEST_ADDED, int(KEPT * basic.size))
-    return np.concatenate([basic, present[_smallest(slack[present], count)]])
+def _tightest(slack: Floats, basic: Indices, present: Indices) -> Indices:
+    return np.concatenate([basic, present[_smallest(slack[present], _with_spares(basic.size))]])
+
+
+def _with_spares(size: int) -> int:
+    return size + max(FEWEST_ADDED, int(KEPT * size))
 
 
 def _smallest(values: Floats, count: int) -> Indices:

@@ -51,13 +51,13 @@ class LinearProgram:
         """Some entries of M, brought near 1."""
         return self.block(rows, columns) / self.primal.scale[rows, None] / self.dual.scale[columns]
 
-    def allows(self, basis: "Subset") -> bool:
+    def allows(self, basis: "Submatrix") -> bool:
         """Whether none of the basis's columns is switched off."""
         return bool((self.dual.floor[basis.columns] > -np.inf).all())
 
-    def origin(self) -> "Point":
+    def origin(self) -> "PrimalDual":
         """The point of the empty basis, which is always dual feasible."""
-        return Point(np.zeros(self.dual.floor.size), np.zeros(self.primal.floor.size))
+        return PrimalDual(np.zeros(self.dual.floor.size), np.zeros(self.primal.floor.size))
 
     def units(self) -> tuple[float, float]:
         """Typical sizes of the scaled floor and cost, so that tolerances have no units."""
@@ -68,14 +68,14 @@ class LinearProgram:
         return floor if floor > 0 else 1.0, cost
 
 
-class Subset(NamedTuple):
+class Submatrix(NamedTuple):
     """Some rows and columns. As a basis: the tight rows and as many columns, which they fix."""
 
     rows: Indices = np.empty(0, dtype=np.intp)
     columns: Indices = np.empty(0, dtype=np.intp)
 
-    def transposed(self) -> "Subset":
-        return Subset(self.columns, self.rows)
+    def transposed(self) -> "Submatrix":
+        return Submatrix(self.columns, self.rows)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Point:
+class PrimalDual:
     """Primal and dual values, or with `x` None a ray `u` that shows infeasibility. Not checked.
 
     `dual` is there if the point is an optimal vertex.
@@ -101,7 +101,7 @@ class Point:
 
     x: Floats | None
     u: Floats
-    basis: Subset = field(default_factory=Subset)
+    basis: Submatrix = field(default_factory=Submatrix)
     dual: Values | None = None
 
 

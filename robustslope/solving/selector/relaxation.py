@@ -10,7 +10,7 @@ from robustslope.solving.selector import certificate
 from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.generation import generate
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import Point, Subset
+from robustslope.solving.selector.linear import PrimalDual, Submatrix
 from robustslope.solving.selector.restricted import RestrictedSolver
 from robustslope.solving.selector.vertex import exact_vertex, vertex_if_optimal
 from robustslope.solving.selector.whole import WholeProgram
@@ -31,7 +31,7 @@ class Relaxed:
     """
 
     signs: Mask
-    point: Point
+    point: PrimalDual
     b: Floats | None
     bound: Figure
     violation: Figure
@@ -49,7 +49,7 @@ class LinearRelaxation:
         self.lift, self.settings = lift, settings
         self._solver = RestrictedSolver(settings)
 
-    def solve(self, signs: Mask, start: Point | None) -> Relaxed:
+    def solve(self, signs: Mask, start: PrimalDual | None) -> Relaxed:
         """The lift's optimum among the points with these signs."""
         program = self.lift.program(signs)
         if start is not None and start.dual is not None and not self.settings.whole:
@@ -62,7 +62,7 @@ class LinearRelaxation:
         relaxed = self._checked(signs, exact_vertex(program, point.basis, self.settings), solver)
         if not self._is_settled(relaxed) and point.basis.rows.size and not self.settings.expired:
             # A nearly singular basis can be beyond repair. The empty one is always a valid start.
-            again = self._checked(signs, exact_vertex(program, Subset(), self.settings), solver)
+            again = self._checked(signs, exact_vertex(program, Submatrix(), self.settings), solver)
             return again if self._is_settled(again) else relaxed
         return relaxed
 
@@ -79,7 +79,7 @@ class LinearRelaxation:
             return None
         return replace(relaxed, b=b, violation=violation)
 
-    def _claim(self, lift: Lift, signs: Mask, start: Point | None) -> tuple[Point, str]:
+    def _claim(self, lift: Lift, signs: Mask, start: PrimalDual | None) -> tuple[PrimalDual, str]:
         if not self.settings.whole:
             return generate(lift.program(signs), start, self._solver), self._solver.name
         whole = WholeProgram(lift, signs)
@@ -88,7 +88,7 @@ class LinearRelaxation:
             return whole.point(), outcome.solver
         return whole.linear.origin(), outcome.solver
 
-    def _checked(self, signs: Mask, point: Point, solver: str) -> Relaxed:
+    def _checked(self, signs: Mask, point: PrimalDual, solver: str) -> Relaxed:
         lift, problem = self.lift, self.lift.problem
         b, violation = None, Figure(np.inf, np.inf)
         if point.x is not None:

@@ -10,7 +10,7 @@ from robustslope.arrays import Floats
 from robustslope.solving.dispatcher import dispatch, route
 from robustslope.solving.highs import new_highs, run_highs
 from robustslope.solving.selector.basis import basis_near
-from robustslope.solving.selector.linear import Point, Subset
+from robustslope.solving.selector.linear import PrimalDual, Submatrix
 from robustslope.solving.settings import Settings
 
 HIGHS_OPTIONS = {
@@ -40,7 +40,9 @@ class RestrictedSolver:
     def _highs(self) -> highspy.Highs:
         return new_highs(**HIGHS_OPTIONS)
 
-    def solve(self, block: Floats, floor: Floats, cost: Floats, basis: Subset) -> Point | None:
+    def solve(
+        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix
+    ) -> PrimalDual | None:
         """The claim of the first solver that does not fail."""
         if self._first == "HIGHS" and (point := self._with_highs(block, floor, cost, basis)):
             self.name = "HIGHS"
@@ -48,8 +50,8 @@ class RestrictedSolver:
         return None if self.settings.expired else self._with_cvxpy(block, floor, cost)
 
     def _with_highs(
-        self, block: Floats, floor: Floats, cost: Floats, basis: Subset
-    ) -> Point | None:
+        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix
+    ) -> PrimalDual | None:
         highs, (m, k) = self._highs, block.shape
         highs.passModel(
             *(k, m, block.size, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
@@ -65,20 +67,24 @@ class RestrictedSolver:
         status = run_highs(highs, self.settings.seconds_left)
         if status == highspy.HighsModelStatus.kOptimal:
             solution = highs.getSolution()
-            return Point(np.array(solution.col_value), np.array(solution.row_dual), self._basis())
+            return PrimalDual(
+                np.array(solution.col_value), np.array(solution.row_dual), self._basis()
+            )
         # Asked for a ray that it does not have, HiGHS would solve again, in this thread.
         if status == highspy.HighsModelStatus.kInfeasible and highs.getDualRayExist()[1]:
-            return Point(None, np.array(highs.getDualRay()[2]), self._basis())
+            return PrimalDual(None, np.array(highs.getDualRay()[2]), self._basis())
         return None
 
-    def _basis(self) -> Subset:
+    def _basis(self) -> Submatrix:
         # getBasicVariables is quicker, but crashes the process on a block of zeros.
         basis = self._highs.getBasis()
         rows = np.flatnonzero([status != BASIC for status in basis.row_status])
         columns = np.flatnonzero([status == BASIC for status in basis.col_status])
-        return Subset(rows, columns) if basis.valid and rows.size == columns.size else Subset()
+        return (
+            Submatrix(rows, columns) if basis.valid and rows.size == columns.size else Submatrix()
+        )
 
-    def _with_cvxpy(self, block: Floats, floor: Floats, cost: Floats) -> Point | None:
+    def _with_cvxpy(self, block: Floats, floor: Floats, cost: Floats) -> PrimalDual | None:
         x, shortfall = cp.Variable(cost.size, nonneg=True), cp.Variable(nonneg=True)
         rows = block @ x >= floor
         outcome = dispatch(cp.Problem(cp.Minimize(cost @ x), [rows]), self.settings)
@@ -86,16 +92,16 @@ class RestrictedSolver:
             self.name = outcome.solver
             values, u = x.value, rows.dual_value
             slacks = block @ values - floor, cost - u @ block
-            return Point(
+            return PrimalDual(
                 values, u, basis_near(lambda i, j: block[np.ix_(i, j)], values, u, *slacks)
             )
         # The multipliers of the smallest shortfall are a ray.
         rows = block @ x + shortfall >= floor
         outcome = dispatch(cp.Problem(cp.Minimize(shortfall), [rows]), self.settings)
-        return Point(None, rows.dual_value) if outcome.status == "solved" else None
+        return PrimalDual(None, rows.dual_value) if outcome.status == "solved" else None
 
 
-def _highs_basis(basis: Subset, m: int, k: int) -> highspy.HighsBasis:
+def _highs_basis(basis: Submatrix, m: int, k: int) -> highspy.HighsBasis:
     columns, rows = [AT_BOUND] * k, [BASIC] * m
     for i, j in zip(basis.rows.tolist(), basis.columns.tolist(), strict=True):
         rows[i], columns[j] = AT_BOUND, BASIC

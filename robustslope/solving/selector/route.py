@@ -13,7 +13,7 @@ from robustslope.solving.selector.branching import Relax, branch, is_slack
 from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.curved import DOMAIN_TOLERANCE, OVER_HALF_SPACE, CurvedRelaxation
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import Point
+from robustslope.solving.selector.linear import PrimalDual
 from robustslope.solving.selector.relaxation import LinearRelaxation, Relaxed
 from robustslope.solving.selector.uniqueness import is_unique
 from robustslope.solving.settings import Settings
@@ -30,7 +30,7 @@ class SelectorRoute:
     """Solves selectors on one data set, each from the basis at which the last one ended."""
 
     def __init__(self) -> None:
-        self._last: Point | None = None
+        self._last: PrimalDual | None = None
 
     def best_point(self, problem: SelectorProblem, settings: Settings) -> SelectorSolution | None:
         """The best point found, with its true gap.

@@ -13,8 +13,8 @@ from robustslope.arrays import Floats
 from robustslope.solving.selector.basis import Side
 from robustslope.solving.selector.linear import (
     LinearProgram,
-    Point,
-    Subset,
+    PrimalDual,
+    Submatrix,
     Values,
 )
 from robustslope.solving.settings import Settings
@@ -25,32 +25,32 @@ TIE_BREAK = 1000  # the first phases perturb by this many rounding errors, again
 GOLDEN = 0.6180339887498949  # its multiples spread evenly, with no random state
 
 
-def exact_vertex(program: LinearProgram, basis: Subset, settings: Settings) -> Point:
+def exact_vertex(program: LinearProgram, basis: Submatrix, settings: Settings) -> PrimalDual:
     """The optimal vertex or a ray of infeasibility; failing both, the last point reached."""
     point = program.origin()
     with suppress(np.linalg.LinAlgError):  # a singular basis ends the repair
         for phase in range(PHASES):
             primal, dual = (side.values() for side in Side.pair(program, basis))
             if primal.feasible and dual.feasible:
-                return Point(primal.x, dual.x, basis, dual)
-            point = Point(np.maximum(primal.x, 0), np.maximum(dual.x, 0), basis)
+                return PrimalDual(primal.x, dual.x, basis, dual)
+            point = PrimalDual(np.maximum(primal.x, 0), np.maximum(dual.x, 0), basis)
             # Dual pivots repair the primal side; the same pivots on the transpose repair the dual.
             flip = primal.feasible or (phase % 2 == 1 and not dual.feasible)
             guide = _perturbed(primal if flip else dual, TIE_BREAK if phase < 2 else 0.5)
             basis, ray = _pivot_until_feasible(program, basis, flip, guide, settings)
             if ray is not None and not flip:
-                return Point(None, ray, basis)
+                return PrimalDual(None, ray, basis)
             if settings.expired:
                 break
     return point
 
 
-def vertex_if_optimal(program: LinearProgram, basis: Subset) -> Point | None:
+def vertex_if_optimal(program: LinearProgram, basis: Submatrix) -> PrimalDual | None:
     """The vertex of a basis that needs no pivots, as is common along a path."""
     with suppress(np.linalg.LinAlgError):
         sides = Side.pair(program, basis)
         if (primal := sides[0].values()).feasible and (dual := sides[1].values()).feasible:
-            return Point(primal.x, dual.x, basis, dual)
+            return PrimalDual(primal.x, dual.x, basis, dual)
     return None
 
 
@@ -66,8 +66,8 @@ def _perturbed(values: Values, strength: float) -> Values:
 
 
 def _pivot_until_feasible(
-    program: LinearProgram, basis: Subset, flip: bool, guide: Values, settings: Settings
-) -> tuple[Subset, Floats | None]:
+    program: LinearProgram, basis: Submatrix, flip: bool, guide: Values, settings: Settings
+) -> tuple[Submatrix, Floats | None]:
     """The dual simplex method on one side. `guide` is the other side, and is kept feasible."""
     pivots = 0
     while pivots < PIVOTS_PER_ROW * (basis.rows.size + 5) and not settings.expired:
@@ -90,7 +90,7 @@ def _pivot_until_feasible(
             rows = rows[rows != blocking]
         else:
             columns = np.append(columns, blocking - size)
-        basis = Subset(columns, rows) if flip else Subset(rows, columns)
+        basis = Submatrix(columns, rows) if flip else Submatrix(rows, columns)
     return basis, None
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from robustslope.arrays import Floats, Mask
 from robustslope.solving.selector.basis import basis_near
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import Point
+from robustslope.solving.selector.linear import PrimalDual
 
 
 class WholeProgram:
@@ -45,13 +45,15 @@ class WholeProgram:
         """What to hand to the dispatcher."""
         return cp.Problem(cp.Minimize(self._cost), [self._rows, *self._constraints, *constraints])
 
-    def point(self) -> Point:
+    def point(self) -> PrimalDual:
         """The solver's values in the lift's units, with a basis read from them."""
         primal, dual, (floor_unit, cost_unit) = self.linear.primal, self.linear.dual, self._units
         scaled_x, scaled_u = self._allowed * self._x.value, np.maximum(self._rows.dual_value, 0)
         x, u = scaled_x * floor_unit / dual.scale, scaled_u * cost_unit / primal.scale
         slack, reduced = self.scaled_slack(x), dual.slack(u) / (dual.scale * cost_unit)
-        return Point(x, u, basis_near(self.linear.scaled_block, scaled_x, scaled_u, slack, reduced))
+        return PrimalDual(
+            x, u, basis_near(self.linear.scaled_block, scaled_x, scaled_u, slack, reduced)
+        )
 
     def scaled_slack(self, x: Floats) -> Floats:
         """The slack of each row, in the solver's units."""
