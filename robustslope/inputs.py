@@ -43,7 +43,7 @@ def as_matrix(value: Any, name: str = "X", *, allow_nan: bool = False) -> Matrix
             matrix = matrix.copy(order="K")
         matrix = frozen(matrix)
     if not allow_nan:
-        _require_finite_columns(matrix, name, column_labels(value))
+        require_finite_columns(matrix, name, column_labels(value))
     return matrix
 
 
@@ -228,10 +228,15 @@ def _sparse_floats(value: Any, name: str) -> Matrix:
     return matrix
 
 
-def _require_finite_columns(matrix: Matrix, name: str, labels: Labels) -> None:
-    # One product finds the columns to look at: NaN and infinity survive a weighted sum.
+def column_sums(matrix: Matrix) -> Floats:
+    """Sums under irregular weights, which NaN and infinity survive and any edit changes."""
     with np.errstate(all="ignore"):
-        sums = np.abs(np.linspace(1, 2, matrix.shape[0]) @ matrix)
+        return (1 + np.sqrt(np.arange(matrix.shape[0]) * 1e3 * np.pi) % 1) @ matrix
+
+
+def require_finite_columns(matrix: Matrix, name: str, labels: Labels) -> Floats:
+    """Refuse unusable entries. Returns the `column_sums`, which find the columns to look at."""
+    sums = np.abs(signed := column_sums(matrix))
     for j in np.flatnonzero(~(sums <= LARGEST) | ((sums > 0) & (sums < 1 / LARGEST))):
         column = matrix[:, [j]].toarray().ravel() if sparse.issparse(matrix) else matrix[:, j]
         if not (usable := np.abs(column) <= LARGEST).all():
@@ -241,6 +246,7 @@ def _require_finite_columns(matrix: Matrix, name: str, labels: Labels) -> None:
             raise ValueError(
                 f"All of column {j} of {name} is below {1 / LARGEST:g} in size; change its units."
             )
+    return signed
 
 
 def _place(index: Sequence[Any], labels: Labels) -> str:

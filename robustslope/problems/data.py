@@ -1,13 +1,15 @@
 """Checked data, and the map between the user's units and those of the penalty."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from robustslope import inputs
-from robustslope.arrays import EPS, Floats, Indices, Matrix, frozen
+from robustslope.arrays import EPS, Floats, Indices, Matrix, frozen, length
 from robustslope.problems.design import Design, dense
 
 LARGE_OFFSET = 30  # past this ratio of mean to spread, centring inside products loses digits
@@ -19,53 +21,116 @@ class Data:
     """X and y as given, and `design` = (X - mean) / scale, on which problems are solved.
 
     `mean` is zero without an intercept. `scale` is one unless standardising, and then the root
-    mean square of X - mean. With an intercept, constant columns are zero in `design`.
+    mean square of X - mean. Both are weighted. With an intercept, constant columns are zero in
+    `design`. `fingerprint` is the `inputs.column_sums` of a matrix that is still the caller's.
     """
 
-    X: Matrix
+    given: Matrix | None
     y: Floats
     intercept: bool
     standardize: bool
     mean: Floats
     scale: Floats
     design: Design
-    names: inputs.Labels
-    index: Any
-    fingerprint: Floats
+    names: inputs.Labels = None
+    index: Any = None
+    fingerprint: Floats | None = None
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, *, intercept: bool = False, standardize: bool = False, name: str = "X"
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        intercept: bool = False,
+        standardize: bool = False,
+        sample_weight: Any = None,
+        name: str = "X",
     ) -> "Data":
         """Check and convert what the user holds. `name` is how messages call the matrix."""
         intercept = inputs.as_flag(intercept, "intercept")
         standardize = inputs.as_flag(standardize, "standardize")
-        matrix = inputs.as_matrix(X, name)
+        matrix, names = inputs.as_matrix(X, name, allow_nan=True), inputs.column_labels(X)
+        sums = inputs.require_finite_columns(matrix, name, names)
         n, p = matrix.shape
         response = inputs.as_vector(y, "y", n, f"row of {name}")
         inputs.require_same_index(X, y, name)
-        mean, design = _centred(matrix) if intercept else (np.zeros(p), Design.plain(matrix))
+        index = inputs.row_index(y) if inputs.row_index(X) is None else inputs.row_index(X)
+        weights = None
+        if sample_weight is not None:
+            weights = of_mean_one(as_multipliers(sample_weight, "sample_weight", index, n, "row"))
+        mean, design = np.zeros(p), Design.plain(matrix, weights)
+        if intercept:
+            mean, design = _centred(matrix, weights)
         scale = np.ones(p)
         if standardize:
             scale = np.where(design.column_norms > 0, design.column_norms / np.sqrt(n), 1.0)
-            design = replace(design, factor=design.factor / scale)
-        index = inputs.row_index(X)
+            design = design.scaled(scale)
         return cls(
-            X=matrix,
+            given=matrix,
             y=response,
             intercept=intercept,
             standardize=standardize,
             mean=frozen(mean),
             scale=frozen(scale),
             design=design,
-            names=inputs.column_labels(X),
-            index=inputs.row_index(y) if index is None else index,
-            fingerprint=_fingerprint(matrix),
+            names=names,
+            index=index,
+            fingerprint=sums if _is_borrowed(matrix, X) else None,
         )
+
+    @classmethod
+    def on(cls, design: Design, y: Floats, intercept: bool) -> "Data":
+        """Data whose own units are those of `design`. Its X is formed only if it is read."""
+        mean, scale = design.centre * design.factor, np.ones(design.shape[1])
+        return cls(None, y, intercept, False, mean, scale, design)
+
+    @cached_property
+    def X(self) -> Matrix:
+        if self.given is not None:
+            return self.given
+        matrix = self.design.matrix * self.design.factor
+        return sparse.csc_array(matrix) if self.design.is_sparse else matrix
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.X.shape
+        return self.design.shape
+
+    @property
+    def weights(self) -> Floats | None:
+        """One weight per row, of mean 1, or None."""
+        return self.design.weights
+
+    @cached_property
+    def counted(self) -> Indices | slice:
+        """The rows of positive weight."""
+        weights = self.weights
+        return slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+
+    def average(self, values: Floats) -> float:
+        """The weighted mean of one value per row."""
+        return float(values.sum() if self.weights is None else self.weights @ values) / values.size
+
+    def length(self, values: Floats) -> float:
+        """The weighted Euclidean norm of one value per row."""
+        return length(values if self.weights is None else np.sqrt(self.weights) * values)
+
+    @cached_property
+    def y_median(self) -> float:
+        """A middle entry of y among the rows that count; zero without an intercept."""
+        y = self.y[self.counted]
+        return float(np.partition(y, y.size // 2)[y.size // 2]) if self.intercept else 0.0
+
+    @cached_property
+    def y_mean_parts(self) -> tuple[float, float]:
+        """Two numbers that add up to the mean of y; zeros without an intercept."""
+        return self.y_median, self.average(self.y - self.y_median) if self.intercept else 0.0
+
+    @cached_property
+    def centred_y(self) -> Floats:
+        """y less its mean, if there is an intercept. A large mean costs no digits."""
+        high, low = self.y_mean_parts
+        return frozen(self.y - high - low)
 
     def per_column(self, value: Any, name: str) -> Floats:
         """A checked vector with one entry per column."""
@@ -83,47 +148,86 @@ class Data:
         return coef, float(intercept - self.mean @ coef)
 
     def require_unchanged(self) -> None:
-        """Notice most in-place changes to a matrix that was too large to copy."""
-        if not np.array_equal(self.fingerprint, _fingerprint(self.X)):
+        """Notice any change, beyond the last bits, to a matrix that was too large to copy."""
+        if self.fingerprint is None:
+            return
+        change = np.abs(inputs.column_sums(self.X) - self.fingerprint)
+        if not change.any():
+            return
+        # Another number of BLAS threads may add in another order.
+        rounding = 8 * EPS * self.shape[0] ** 0.5 * Design.plain(self.X).column_norms
+        if not ((change <= rounding) & (rounding < np.inf)).all():
             raise ValueError(
                 "The matrix was changed in place after the problem was built, and one of over "
                 f"{inputs.COPY_LIMIT:,} entries is not copied. Build the problem again."
             )
 
 
-def _fingerprint(matrix: Matrix) -> Floats:
-    """One row and one column: any change to a whole column or row touches them."""
+def as_multipliers(value: Any, name: str, labels: Any, size: int, per: str) -> Floats:
+    """One non-negative number `per` row or column, not all zero. Labelled ones pair by label."""
+    own = list(value) if isinstance(value, Mapping) else inputs.row_index(value)
+    if isinstance(value, Mapping):
+        value, labels = list(value.values()), range(size) if labels is None else labels
+    vector = inputs.as_vector(value, name, size, f"{per} of X")
+    if own is not None and labels is not None and list(own) != list(labels):
+        positions = {label: position for position, label in enumerate(own)}
+        if positions.keys() != set(labels) or len(positions) < size:
+            raise ValueError(
+                f"The labels of {name} do not match those of the {per}s of X one to one. Give it "
+                "the same labels, or pass an array to pair them by position."
+            )
+        vector = frozen(vector[[positions[label] for label in labels]])
+    if (negative := vector < 0).any():
+        position = int(negative.argmax())
+        raise ValueError(f"{name}[{position}] is {vector[position]:g}; it must be non-negative.")
+    if not vector.any():
+        raise ValueError(f"All of {name} is zero; give at least one {per} a positive number.")
+    if vector[vector > 0].min() < max(vector.max(), 1) / inputs.LARGEST:
+        raise ValueError(f"{name} has entries too small to compute with; make them zero.")
+    return vector
+
+
+def of_mean_one(weights: Floats) -> Floats:
+    """Rescaled weights. Rescaling them again changes no bit."""
+    mean = weights.mean()
+    return weights if abs(mean - 1) <= 8 * EPS else frozen(weights / mean)
+
+
+def _is_borrowed(matrix: Matrix, X: Any) -> bool:
     if sparse.issparse(matrix) or matrix.size <= inputs.COPY_LIMIT:
-        return np.empty(0)
-    return np.concatenate([matrix[0], matrix[:, 0]])
+        return False
+    return not isinstance(X, np.ndarray) or np.may_share_memory(matrix, X)
 
 
-def _centred(matrix: Matrix) -> tuple[Floats, Design]:
+def _centred(matrix: Matrix, weights: Floats | None) -> tuple[Floats, Design]:
     """The column means, and the centred design. Large offsets are subtracted in a copy."""
     n, p = matrix.shape
-    mean = np.ones(n) @ matrix / n
+    shares = np.ones(n) if weights is None else weights
+    mean = shares @ matrix / n
     centre, factor = mean.copy(), np.ones(p)
-    offset = _offset_columns(matrix, mean)
+    offset = _offset_columns(matrix, mean, shares)
     if offset.size == 0:
-        return mean, Design(matrix, centre, factor)
+        return mean, Design(matrix, centre, factor, weights)
     block = dense(matrix[:, offset]) - mean[offset]
-    rest = block.mean(axis=0)  # the rounding error of the first mean
+    rest = shares @ block / n  # the rounding error of the first mean
     block -= rest
     mean[offset] += rest
-    constant = np.abs(block).max(axis=0) <= CONSTANT_SPREAD * np.abs(mean[offset])
+    spread = np.abs(block).max(axis=0, where=shares[:, None] > 0, initial=0)
+    constant = spread <= CONSTANT_SPREAD * np.abs(mean[offset])
     factor[offset[constant]] = 0
     if not constant.all():
         centre[offset] = 0
         matrix = _with_columns(matrix, offset, block)
-    return mean, Design(matrix, centre, factor)
+    return mean, Design(matrix, centre, factor, weights)
 
 
-def _offset_columns(matrix: Matrix, mean: Floats) -> Indices:
+def _offset_columns(matrix: Matrix, mean: Floats, weights: Floats) -> Indices:
     n = matrix.shape[0]
     if sparse.issparse(matrix):
-        spread = Design(matrix, mean, np.ones(mean.size)).column_norms / np.sqrt(n)
+        spread = Design(matrix, mean, np.ones(mean.size), weights).column_norms / np.sqrt(n)
     else:
-        spread = Design.plain(matrix[:: max(1, n // 8)] - mean).column_norms / np.sqrt(min(n, 8))
+        rows = np.searchsorted(np.cumsum(weights), (np.arange(8) + 0.5) * n / 8)
+        spread = Design.plain(matrix[rows] - mean).column_norms / np.sqrt(8)
     return np.flatnonzero(np.abs(mean) > LARGE_OFFSET * spread)
 
 

@@ -1,28 +1,45 @@
 """A matrix whose columns are centred and scaled without being rewritten."""
 
-from dataclasses import dataclass
+import weakref
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Indices, Matrix
 
+LARGE = 50_000  # entries, past which a pass over the matrix is worth avoiding
+
+
+class _Memory:
+    """A design's last product, and its last copy of columns while someone else holds that."""
+
+    product: tuple[Floats, Floats] | None = None
+    copy: tuple[Indices, weakref.ref["Design"]] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Memory, ()
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
     """The operator (matrix - centre) * factor, which keeps a sparse matrix sparse.
 
-    `centre` is zero or the column means of `matrix`.
+    `centre` is zero or the column means of `matrix`. Row `weights`, of mean 1, count in those
+    means, in the norms and in the Gram matrix, but not in the products.
     """
 
     matrix: Matrix
     centre: Floats
     factor: Floats
+    weights: Floats | None = None
+    _last: _Memory = field(default_factory=_Memory, init=False, repr=False)
 
     @classmethod
-    def plain(cls, matrix: Matrix) -> "Design":
-        return cls(matrix, np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]))
+    def plain(cls, matrix: Matrix, weights: Floats | None = None) -> "Design":
+        return cls(matrix, np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]), weights)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -41,25 +58,54 @@ class Design:
         return self.matrix.T
 
     def times(self, coef: Floats) -> Floats:
-        """X b."""
+        """X b. Of a large matrix it reads only the columns that count, where that is faster."""
+        if self.matrix.size > LARGE:
+            columns, copy = self._last.copy or (None, lambda: None)
+            count = np.count_nonzero(coef)
+            if (held := copy()) is not None and np.count_nonzero(coef[columns]) == count:
+                return held._times(coef[columns])
+            if 20 * count < coef.size:
+                support = np.flatnonzero(coef)
+                return self._columns(support)._times(coef[support])
+        return self._times(coef)
+
+    def _times(self, coef: Floats) -> Floats:
         coef = coef * self.factor
         fitted = self.matrix @ coef
         return fitted - self.centre @ coef if self.is_centred else fitted
 
     def correlate(self, u: Floats) -> Floats:
-        """X'u."""
+        """X'u. A large design remembers the last one, so that a certificate can share it."""
+        if (last := self._last.product) is not None and np.array_equal(last[0], u):
+            return last[1].copy()
         products = self._transposed @ u
         if self.is_centred:
             products -= self.centre * u.sum()
-        return products * self.factor
+        products *= self.factor
+        if self.matrix.size > LARGE:
+            self._last.product = u.copy(), products.copy()
+        return products
 
     def take(self, columns: Indices) -> "Design":
-        """A copy of some columns."""
+        """A copy of some distinct columns."""
+        taken = self._columns(columns)
+        if self.matrix.size > LARGE:
+            self._last.copy = np.array(columns), weakref.ref(taken)
+        return taken
+
+    def _columns(self, columns: Indices) -> "Design":
         if self.is_sparse or self.matrix.flags.f_contiguous:
             matrix = self.matrix[:, columns]
         else:
             matrix = self.matrix.take(columns, axis=1)
-        return Design(matrix, self.centre[columns], self.factor[columns])
+        return Design(matrix, self.centre[columns], self.factor[columns], self.weights)
+
+    def scaled(self, units: Floats) -> "Design":
+        """Each column divided by its unit."""
+        scaled = Design(self.matrix, self.centre, self.factor / units, self.weights)
+        if "column_norms" in vars(self):
+            vars(scaled)["column_norms"] = self.column_norms / units
+        return scaled
 
     def toarray(self) -> Floats:
         """The operator as a dense matrix."""
@@ -67,17 +113,21 @@ class Design:
 
     @cached_property
     def column_norms(self) -> Floats:
-        """The Euclidean norm of each column."""
+        """The weighted Euclidean norm of each column."""
+        matrix, weights = self.matrix, self.weights
         if self.is_sparse:
-            squares = self.matrix.power(2).sum(axis=0)
+            squares = matrix.power(2).sum(axis=0) if weights is None else weights @ matrix.power(2)
+        elif weights is None:
+            squares = np.einsum("ij,ij->j", matrix, matrix)
         else:
-            squares = np.einsum("ij,ij->j", self.matrix, self.matrix)
+            squares = np.einsum("i,ij,ij->j", weights, matrix, matrix)
         return np.sqrt(np.maximum(squares - self.shape[0] * self.centre**2, 0)) * self.factor
 
     @cached_property
     def unscaled_gram(self) -> Floats:
-        """X'X as it would be without `factor`, dense."""
-        gram = dense(self._transposed @ self.matrix)
+        """X'WX as it would be without `factor`, dense."""
+        rows = self.matrix if self.weights is None else self.matrix * self.weights[:, None] ** 0.5
+        gram = dense(rows.T @ rows)
         if self.is_centred:
             gram -= np.outer(self.shape[0] * self.centre, self.centre)
         return gram

@@ -1,18 +1,21 @@
 """The penalised family: a loss, a sorted-l1 norm of the coefficients, and one of the shifts."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from robustslope.arrays import Floats, frozen, length
+from robustslope.arrays import Floats, Indices, frozen
 from robustslope.display import weights_text
-from robustslope.epigraphs import FORMS, sorted_l1_epigraph
+from robustslope.epigraphs import FORMS, Term, sorted_l1_epigraph
 from robustslope.errors import require_memory
 from robustslope.inputs import as_choice, as_number
 from robustslope.kernels import sorted_l1
+from robustslope.problems import atom
+from robustslope.problems.design import Design
 from robustslope.problems.losses import Loss, Squared, SquareRoot
 from robustslope.problems.problem import Problem
 
@@ -21,22 +24,74 @@ BYTES_PER_ENTRY = 250  # of X, in cvxpy and the solver together
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PenalisedProblem(Problem):
-    """Minimise loss(y - intercept - X coef - shift) + J_lam(scale * coef) + J_mu(shift / sqrt(n)).
+    """Minimise loss(r) + J_lam(f * scale * coef) + J_mu(w * shift / sqrt(n)) over the domain.
+
+    r = y - intercept - X coef - shift, and the loss reads |r|^2 as the sum of w r^2. In normal form
+    the unknown is b = units * coef, on the columns of `design`: those in `unpenalised` are free,
+    and the others pay the sorted-l1 norm with `rank_weights`.
 
     Attributes:
         loss: The squared or the square-root loss.
         lam: One weight per column, largest first.
         mu: One weight per row, largest first, or None where there are no shifts.
+        penalty_factor: f, one per column, or None.
     """
 
     loss: Loss
     lam: Floats
     mu: Floats | None = None
+    penalty_factor: Floats | None = None
+
+    @property
+    def sample_weight(self) -> Floats | None:
+        """w, one per row and of mean 1, or None."""
+        return self.data.weights
 
     @property
     def shift_weights(self) -> Floats | None:
-        """mu / sqrt(n): the weights of shifts that are in the units of y."""
-        return None if self.mu is None else self.mu / np.sqrt(self.mu.size)
+        """mu / sqrt(n): the weights of w * shift, which is in the units of y."""
+        return None if self.mu is None else self.mu / self.mu.size**0.5
+
+    @cached_property
+    def unpenalised(self) -> Indices:
+        """The columns whose factor is zero."""
+        factor = self.penalty_factor
+        return np.arange(0) if factor is None else np.flatnonzero(factor == 0)
+
+    @cached_property
+    def penalised(self) -> Indices | slice:
+        """The other columns."""
+        factor = self.penalty_factor
+        return slice(None) if factor is None or factor.all() else np.flatnonzero(factor)
+
+    @property
+    def rank_weights(self) -> Floats:
+        """The start of `lam`, one per penalised column. The others take the last ranks."""
+        return self.lam[: self.lam.size - self.unpenalised.size]
+
+    @cached_property
+    def units(self) -> Floats:
+        """f * scale, or the scale alone on an unpenalised column."""
+        factor, scale = self.penalty_factor, self.data.scale
+        return scale if factor is None else np.where(factor > 0, factor * scale, scale)
+
+    @cached_property
+    def design(self) -> Design:
+        """(X - mean) / units."""
+        data = self.data
+        if self.penalty_factor is None or np.array_equal(self.units, data.scale):
+            return data.design
+        return data.design.scaled(self.units / data.scale)
+
+    @property
+    def nonnegative(self) -> bool:
+        """Whether the domain is the orthant."""
+        return self.region.is_orthant
+
+    @property
+    def is_conic_only(self) -> bool:
+        """Whether the domain is neither the reals nor the orthant."""
+        return not (self.region.is_reals or self.region.is_orthant)
 
     @property
     def outlier_capacity(self) -> int:
@@ -52,32 +107,46 @@ class PenalisedProblem(Problem):
             return minority
         return min(int(np.searchsorted(np.cumsum(self.mu**2), 0.5)), minority)
 
-    def objective(self, coef: Any, intercept: float = 0.0, shift: Any = None) -> float:
-        """The formula at any point, in plain NumPy and in the user's units."""
+    def objective(self, coef: Any, intercept: float | None = None, shift: Any = None) -> float:
+        """The formula at any point, in the user's units. The domain is not checked.
+
+        An intercept or shifts that are left out take their best values for `coef`.
+        """
+        # The best shifts are themselves the solution of a small problem.
+        from robustslope.solving.completion import completed
+
+        self.data.require_unchanged()
         coef = self.data.per_column(coef, "coef")
-        intercept = as_number(intercept, "intercept", minimum=-np.inf)
-        shift = np.zeros(self.y.size) if shift is None else self.data.per_row(shift, "shift")
-        if self.mu is None and shift.any():
-            raise ValueError(f"{self.name} has no shifts; leave shift out.")
-        if not self.data.intercept and intercept != 0:
-            raise ValueError("The problem has no intercept; build it with intercept=True.")
-        residual = self.y - shift - intercept - self.X @ coef
-        return self.loss.value(length(residual)) + self.penalty(coef, shift)
+        if intercept is not None:
+            intercept = as_number(intercept, "intercept", minimum=-np.inf)
+            if not self.data.intercept and intercept != 0:
+                raise ValueError("The problem has no intercept; build it with intercept=True.")
+        if shift is not None:
+            shift = self.data.per_row(shift, "shift")
+            if self.mu is None and shift.any():
+                raise ValueError(f"{self.name} has no shifts; leave shift out.")
+        rest = completed(self, self.y - self.X @ coef, intercept, shift)
+        return self.loss.value(self.data.length(rest.residual)) + self.penalty(coef, rest.shift)
 
     def penalty(self, coef: Floats, shift: Floats) -> float:
-        """J_lam(scale * coef) + J_mu(shift / sqrt(n))."""
-        weights = self.shift_weights
-        value = sorted_l1(self.data.scale * coef, self.lam)
-        return value if weights is None else value + sorted_l1(shift, weights)
+        """J_lam(f * scale * coef) + J_mu(w * shift / sqrt(n))."""
+        value = sorted_l1((self.units * coef)[self.penalised], self.lam)
+        if (weights := self.shift_weights) is None:
+            return value
+        w = self.sample_weight
+        return value + sorted_l1(shift if w is None else w * shift, weights)
 
     def to_cvxpy(self, form: str = "standard", epigraph: str = "auto") -> cp.Problem:
         """The whole program. `var_dict` has "coef", "residual", and any "intercept" and "shift".
+
+        The first constraint defines the residual; its multiplier is minus the dual point.
 
         Args:
             form: "standard" is the formula as printed. "huber" minimises the shifts out of
                 `huber_lasso` with equal mu, which leaves the Huber loss. "sigma" writes the
                 square-root loss with the noise level as a variable "sigma".
-            epigraph: The form of each sorted-l1 norm: "auto", "textbook" or "network".
+            epigraph: The form of each sorted-l1 norm. "auto" is the atom `sorted_l1`; "textbook"
+                and "network" write the linear program out.
         """
         as_choice(form, f"form for this {self.name} problem", self._forms)
         as_choice(epigraph, "epigraph", FORMS)
@@ -86,25 +155,42 @@ class PenalisedProblem(Problem):
         require_memory(
             f"The whole program for a {n:,} x {p:,} matrix",
             BYTES_PER_ENTRY * entries,
-            "robustslope.solve with whole=False never builds it.",
+            'robustslope.solve with method="fast" never builds it.',
         )
         coef = cp.Variable(p, name="coef")
         residual = cp.Variable(n, name="residual")
-        fitted = self.X @ coef
+        fitted = cp.Constant(self.X, "X") @ coef
         if self.data.intercept:
             fitted += cp.Variable(name="intercept")
-        scaled = cp.multiply(self.data.scale, coef) if self.data.standardize else coef
-        penalty, constraints = sorted_l1_epigraph(scaled, self.lam, epigraph, "coef")
-        if self.mu is not None and form != "huber":
+        norms = []
+        if self.rank_weights.size:
+            scaled = coef
+            if self.data.standardize or self.design is not self.data.design:
+                scaled = cp.multiply(cp.Constant(self.units, " * ".join(self._unit_names)), coef)
+            scaled = scaled[self.penalised] if self.unpenalised.size else scaled
+            norms.append(_norm(scaled, self.rank_weights, "lam", epigraph, "coef"))
+        if (weights := self.shift_weights) is not None and form != "huber":
             shift = cp.Variable(n, name="shift")
-            cost, shift_constraints = sorted_l1_epigraph(
-                shift, self.shift_weights, epigraph, "shift"
-            )
             fitted += shift
-            penalty += cost
-            constraints += shift_constraints
-        objective = cp.Minimize(self._loss_expression(residual, form) + penalty)
-        return cp.Problem(objective, [residual + fitted == self.y, *constraints])
+            norms.append(_norm(self._weighted(shift), weights, "mu / sqrt(n)", epigraph, "shift"))
+        objective = sum((value for value, _ in norms), self._loss_expression(residual, form))
+        constraints = [
+            residual + fitted == cp.Constant(self.y, "y"),
+            *self.region.constraints(coef),
+        ]
+        constraints += [each for _, own in norms for each in own]
+        return cp.Problem(cp.Minimize(objective), constraints)
+
+    def _weighted(self, rows: cp.Expression, root: bool = False) -> cp.Expression:
+        if (w := self.sample_weight) is None:
+            return rows
+        return cp.multiply(
+            cp.Constant(np.sqrt(w), "sqrt(w)") if root else cp.Constant(w, "w"), rows
+        )
+
+    @property
+    def _unit_names(self) -> list[str]:
+        return ["f"] * (self.penalty_factor is not None) + ["scale"] * self.data.standardize
 
     @property
     def _forms(self) -> tuple[str, ...]:
@@ -113,11 +199,12 @@ class PenalisedProblem(Problem):
         equal_mu = self.mu is not None and self.mu[0] == self.mu[-1]
         return ("standard", "huber") if equal_mu else ("standard",)
 
-    def _loss_expression(self, residual: cp.Variable, form: str) -> cp.Expression:
+    def _loss_expression(self, residual: cp.Expression, form: str) -> cp.Expression:
         n = residual.size
         if form == "huber" and self.mu is not None:
             # cvxpy's huber is twice the usual one.
-            return cp.sum(cp.huber(residual, np.sqrt(n) * self.mu[0])) / (2 * n)
+            return cp.sum(self._weighted(cp.huber(residual, np.sqrt(n) * self.mu[0]))) / (2 * n)
+        residual = self._weighted(residual, root=True)
         if form == "sigma":
             # The minimum is at sigma = |r| / sqrt(n).
             sigma = cp.Variable(nonneg=True, name="sigma")
@@ -126,13 +213,12 @@ class PenalisedProblem(Problem):
 
     @property
     def formula(self) -> str:
-        terms = [self.loss.formula]
-        terms.append(
-            _norm_text("lam", self.lam, "scale * coef" if self.data.standardize else "coef")
-        )
+        weighted = self.sample_weight is not None
+        terms = [self.loss.formula.replace("|r|", "|sqrt(w) * r|" if weighted else "|r|")]
+        terms.append(_norm_text("lam", self.lam, " * ".join([*self._unit_names, "coef"])))
         parts = ["y", *["intercept"] * self.data.intercept, "X coef"]
         if self.mu is not None:
-            terms.append(_norm_text("mu", self.mu, "shift / sqrt(n)"))
+            terms.append(_norm_text("mu", self.mu, "w * " * weighted + "shift / sqrt(n)"))
             parts.append("shift")
         return f"{' + '.join(terms)},  r = {' - '.join(parts)}"
 
@@ -141,18 +227,34 @@ class PenalisedProblem(Problem):
         if self.mu is not None:
             capacity = f"cannot survive more than {self.outlier_capacity:,} gross outliers"
             facts.append(("mu", f"{weights_text(self.mu)} ({capacity})"))
-        return facts
+        if self.penalty_factor is not None:
+            facts.append(("f", _range_text("penalty_factor", self.penalty_factor)))
+        if self.sample_weight is not None:
+            facts.append(("w", _range_text("sample_weight over its mean", self.sample_weight)))
+        return facts if self.region.is_reals else [*facts, ("domain", self.region.name)]
 
     @property
     def level_names(self) -> tuple[str, ...]:
-        return ("lam",)
+        return ("lam",) if self.mu is None else ("lam", "mu")
 
     def at_level(self, level: float, over: str = "lam") -> Self:
-        """The same shape of `lam`, with `level` as its largest weight."""
-        as_choice(over, "over", self.level_names)
-        shape = self.lam / self.lam[0] if self.lam[0] > 0 else np.ones(self.lam.size)
-        return replace(self, lam=frozen(as_number(level, "level") * shape))
+        """The same shape of `lam` or `mu`, with `level` as its largest weight."""
+        weights = getattr(self, as_choice(over, "over", self.level_names))
+        shape = weights / weights[0] if weights[0] > 0 else np.ones(weights.size)
+        change: dict[str, Any] = {over: frozen(as_number(level, "level") * shape)}
+        return replace(self, **change)
+
+
+def _norm(x: cp.Expression, weights: Floats, label: str, epigraph: str, name: str) -> Term:
+    if epigraph != "auto":
+        return sorted_l1_epigraph(x, weights, epigraph, name)
+    return atom.sorted_l1(x, cp.Constant(weights, label)), []
 
 
 def _norm_text(name: str, weights: Floats, argument: str) -> str:
     return f"{name} |{argument}|_1" if weights[0] == weights[-1] else f"J_{name}({argument})"
+
+
+def _range_text(name: str, values: Floats) -> str:
+    zeros = f", {np.count_nonzero(values == 0):,} of them zero" * (not values.all())
+    return f"{name}, from {values.min():.6g} to {values.max():.6g}{zeros}"

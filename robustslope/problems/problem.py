@@ -1,14 +1,15 @@
 """What the two families have in common."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import cvxpy as cp
 
 from robustslope.arrays import Floats, Matrix
 from robustslope.display import Summarised, Summary
 from robustslope.problems.data import Data
+from robustslope.problems.domains import Domain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,10 +19,25 @@ class Problem(Summarised):
     Attributes:
         name: The builder's name.
         data: The data, with its intercept and column scales.
+        domain: "reals", "nonnegative", "simplex" or the user's function, as given.
+        stated_region: The domain in checked form. Read it through `region`.
     """
 
     name: str
     data: Data
+    domain: Any = field(kw_only=True)
+    stated_region: Domain = field(kw_only=True)
+
+    @property
+    def region(self) -> Domain:
+        """The domain, at the present values of any cvxpy parameters."""
+        return self.stated_region.current()
+
+    def snapshot(self) -> Self:
+        """The problem as it stands now, whatever becomes of its domain's parameters."""
+        if self.stated_region.source is None:
+            return self
+        return replace(self, domain=self.region.constraints, stated_region=self.region)
 
     @property
     def X(self) -> Matrix:
@@ -59,6 +75,7 @@ class Problem(Summarised):
         n, p = self.data.shape
         options = [", with an intercept"] * self.data.intercept
         options += [", columns standardised"] * self.data.standardize
+        options += [", rows weighted"] * (self.data.weights is not None)
         size = f"{n:,} rows, {p:,} columns{''.join(options)}"
         facts = [("minimise", self.formula), *self.parameters(), ("data", size)]
         return Summary(f"{self.name} problem", facts)
