@@ -69,7 +69,7 @@ def whole_guesses(
     y_unit = length(program.y) / np.sqrt(n) or 1.0
     u_unit = y_unit ** (problem.loss.degree - 1)
     matrix = design.matrix @ sparse.diags_array(design.factor / x_unit)
-    data = replace(problem.data, X=matrix, y=program.y / y_unit, standardize=False)
+    data = replace(problem.data, given=matrix, y=program.y / y_unit, standardize=False)
     mu = None if problem.mu is None else problem.mu / u_unit
     whole = replace(problem, data=data, lam=problem.lam / (x_unit * u_unit), mu=mu).to_cvxpy()
     for outcome in attempts(whole, settings):

@@ -102,6 +102,9 @@ def _centring_error(problem: PenalisedProblem, centred: Floats) -> Floats:
 
 def _centred_response(problem: PenalisedProblem) -> tuple[Floats, float]:
     """y less a location, and that location. Without shifts it is the exact intercept."""
+    options = problem.sample_weight, problem.penalty_factor
+    if any(each is not None for each in options) or not problem.region.is_reals:
+        raise NotImplementedError("The accelerator takes no row weights, factors or domain yet.")
     if not problem.data.intercept:
         return problem.y, 0.0
     median = float(np.median(problem.y))
