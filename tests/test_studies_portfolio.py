@@ -72,6 +72,9 @@ def test_bad_portfolios_and_prices_are_named(prices):
     ("text", "date_format"),
     [
         (FILE, "ISO8601"),
+        (FILE.replace(",", "\t"), "ISO8601"),
+        (FILE.replace(",", ";"), "ISO8601"),
+        (FILE.replace(",", ";").replace(".", ","), "ISO8601"),
         ("\ufeff, A ,NA,\r\n,,,\r\n2007-01-04, 1.25,3,\r\n\r\n2007-01-03,1.5,2,", "ISO8601"),
         ("date,A,NA\n03/01/2007,1.5,2\n04/01/2007,1.25,3\n", "%d/%m/%Y"),
     ],
@@ -87,7 +90,7 @@ def test_price_files(text, date_format, tmp_path):
     ("text", "message"),
     [
         ("", "not a CSV table"),
-        (FILE.replace(",", ";"), "not separated by commas"),
+        ("date;A;B\n2007-01-03;1,250;2\n2007-01-04;1,500;3\n", "'1,250' for 'A'"),
         (FILE + "Total,2.75,5\n", "'Total'"),
         (FILE + "05/01/2007,1,5\n", "date format"),
         (FILE + "2007-01-04,1,5\n", "day '2007-01-04' twice"),

@@ -4,6 +4,7 @@ import importlib
 import os
 import subprocess
 import sys
+import threading
 from functools import partial
 
 import joblib
@@ -131,6 +132,42 @@ def test_a_change_to_the_trials_module_does_too(tmp_path, monkeypatch):
         trial = importlib.import_module("own_trial").trial
         assert set(run(trial, cache=tmp_path / "cache")["value"]) == {value}
         del sys.modules["own_trial"]
+
+
+EDITED = {
+    "constant": "VALUES = [{}]\ndef trial(rng, n):\n    return dict(value=VALUES[0])",
+    "helper": "import functools\n@functools.cache\ndef f(): return {}\nALL = [f]\n"
+    "def trial(rng, n):\n    return [dict(value=ALL[0]()) for _ in range(1)]",
+    "class": "class T:\n    value = {}\n    def __call__(self, rng, n):\n"
+    "        return dict(value=self.value)\ntrial = T()",
+}
+
+
+@pytest.mark.parametrize(("kind", "jobs"), [*((kind, 1) for kind in EDITED), ("constant", 2)])
+def test_an_edit_that_is_not_reloaded_does_not_spoil_the_cache(kind, jobs, tmp_path, monkeypatch):
+    def values():
+        return set(run(module.trial, cache=tmp_path / "cache", jobs=jobs)["value"])
+
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "edited.py").write_text(EDITED[kind].format(1))
+    module = importlib.import_module("edited")
+    try:
+        (tmp_path / "edited.py").write_text(EDITED[kind].format(22))
+        assert values() == {1}
+        importlib.reload(module)
+        assert values() == {22}
+    finally:
+        del sys.modules["edited"]
+
+
+def test_a_notebook_cell_is_the_same_after_a_restart():
+    def digest(file, value):
+        cell = {"__name__": "__main__", "LOCK": threading.Lock()}
+        code = f"class C: size = {value}\ndef trial(rng): return LOCK and trial and C.size"
+        exec(compile(code, file, "exec"), cell)
+        return fingerprint.LoadedTrial(cell["trial"]).digest()
+
+    assert digest("kernel_1/1.py", 1) == digest("kernel_2/1.py", 1) != digest("kernel_2/1.py", 2)
 
 
 def test_a_script_resumes_in_a_new_process(tmp_path):

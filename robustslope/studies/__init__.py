@@ -1,6 +1,7 @@
 """The experiments of the slides, and those that the paper lacks. Needs the `studies` extra."""
 
 try:
+    import cloudpickle  # noqa: F401
     import joblib  # noqa: F401
     import matplotlib  # noqa: F401
     import pandas  # noqa: F401

@@ -95,7 +95,9 @@ class Runner:
         return draws
 
     def _results(self, trial: Trial, tasks: list[tuple[Row, int]]) -> dict[int, list[Row]]:
-        store = _Store(self.cache, trial, int(self.seed))
+        loaded = fingerprint.LoadedTrial(trial)
+        store = _Store(self.cache, loaded, int(self.seed))
+        trial = trial if self.cache is None else loaded
         results = {i: rows for i, task in enumerate(tasks) if (rows := store.get(task)) is not None}
         pending = [
             joblib.delayed(_replicate)(i, trial, *task, self.seed, fingerprint.PACKAGE)
@@ -121,11 +123,13 @@ class Runner:
 class _Store:
     """Finished replications. Only this process writes them, so workers need no shared disk."""
 
-    def __init__(self, folder: str | PathLike[str] | None, trial: Trial, seed: int) -> None:
+    def __init__(
+        self, folder: str | PathLike[str] | None, trial: fingerprint.LoadedTrial, seed: int
+    ) -> None:
         self.record = None
         if folder is not None:
             self.record = joblib.Memory(str(folder), verbose=0).cache(_record, ignore=["rows"])
-            self.run = (fingerprint.PACKAGE, fingerprint.trial_digest(trial), seed)
+            self.run = (fingerprint.PACKAGE, trial.digest(), seed)
 
     def get(self, task: tuple[Row, int]) -> list[Row] | None:
         if self.record is None or not self.record.check_call_in_cache(self.run, task, None):
