@@ -1,7 +1,7 @@
 """Certified reference solutions of robust sparse regression problems."""
 
 from robustslope import datasets, epigraphs, norms, weights
-from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError
+from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError, UnboundedError
 from robustslope.fitting import fit
 from robustslope.problems.atom import sorted_l1
 from robustslope.problems.penalised_builders import (
@@ -29,6 +29,7 @@ __all__ = [
     "NotCertifiedError",
     "Solution",
     "TimeLimitError",
+    "UnboundedError",
     "check",
     "compensated_selector",
     "dantzig",

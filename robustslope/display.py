@@ -15,12 +15,16 @@ MOST_ROWS = 20
 
 @dataclass(frozen=True)
 class Summary:
-    """A title, labelled facts, an optional table whose first row is its header, and notes."""
+    """A title, labelled facts, an optional table whose first row is its header, and notes.
+
+    `latex` is a formula for notebooks. It must hold no text of the user's.
+    """
 
     title: str
     facts: Sequence[tuple[str, str]]
     table: Sequence[Sequence[str]] = ()
     notes: Sequence[str] = ()
+    latex: str = ""
 
     def text(self) -> str:
         lines = [self.title, *_aligned(self.facts)]
@@ -36,9 +40,10 @@ class Summary:
         )
         tables = "".join(f"<table>{body}</table>" for body in (facts, rows) if body)
         notes = "".join(f"<p><em>{escape(note)}</em></p>" for note in self.notes)
+        formula = f"<div>$${escape(self.latex)}$$</div>" if self.latex else ""
         # The classes stop MathJax from typesetting dollar signs in a user's names.
         return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
+            f'{formula}<div class="tex2jax_ignore mathjax_ignore">'
             f"<strong>{escape(self.title)}</strong>{tables}{notes}</div>"
         )
 

@@ -14,7 +14,11 @@ class SolveError(RuntimeError):
 
 
 class InfeasibleError(SolveError):
-    """No point of the domain meets the constraint."""
+    """No point meets the constraints."""
+
+
+class UnboundedError(SolveError):
+    """The objective improves without end."""
 
 
 class NotCertifiedError(SolveError):
