@@ -17,6 +17,7 @@ TO_BOUNDARY = 0.995
 
 
 @one_blas_thread()
+@np.errstate(all="ignore")  # the iterates of an infeasible program leave the range of floats
 def interior_point(
     block: Floats, floor: Floats, cost: Floats, accuracy: float, settings: Settings
 ) -> PrimalDual | None:
