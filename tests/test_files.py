@@ -26,7 +26,7 @@ def path(tmp_path):
     return tmp_path / "case.json"
 
 
-def written(path, problem, **fields):
+def written(path, problem, /, **fields):
     path.write_text(
         json.dumps({"format": "robustslope", "version": 1, "problem": problem} | fields)
     )
@@ -43,7 +43,7 @@ def test_a_round_trip_keeps_every_bit(subject, path):
     solution, problem = subject.solution, subject.problem
     rs.save(solution, path)
     loaded = rs.load(path)
-    for name in ("coef", "intercept", "shift", "dual", "objective", "gap"):
+    for name in ("coef", "intercept", "shift", "dual", "objective", "gap", "method", "solver"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(solution, name))
     for name in {"X", "y", *BUILDERS[problem.name].arguments} - {"domain"}:
         np.testing.assert_array_equal(
@@ -72,6 +72,39 @@ def test_stored_files_of_version_1_still_load():
     selector = rs.load(STORED / "version_1_selector.json")
     assert rs.solve(selector.problem).coef == pytest.approx([3])
     assert prove(selector).gap < 1e-14
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("version_1/*.json")), ids=lambda f: f.stem)
+def test_version_1_opens_whole_and_is_saved_as_version_2(file, path):
+    stored, loaded = json.loads(file.read_text()), rs.load(file)
+    rs.save(loaded, path)
+    again = json.loads(path.read_text())
+    if "ranked" in file.stem:
+        stored["problem"]["builder"] = stored["problem"]["builder"].replace("lasso", "slope")
+    del stored["solution"]["unique"]  # a file is not trusted with that
+    assert again["version"] == 2
+    for part in ("problem", "solution"):
+        assert {key: again[part][key] for key in stored[part]} == stored[part]
+    solution = rs.solve(loaded.problem)
+    np.testing.assert_allclose(solution.coef, loaded.coef, rtol=1e-9)
+    assert solution.objective == pytest.approx(loaded.objective, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "name", [k for k, b in BUILDERS.items() if "sample_weight" in b.attributes]
+)
+@pytest.mark.parametrize("domain", ["nonnegative", lambda b: [b <= 0.5, b[0] == b[1]]], ids=[0, 1])
+def test_the_options_are_kept(name, domain, path):
+    X, y = rs.datasets.stackloss()
+    options = {"sample_weight": np.arange(21) % 4, "penalty_factor": [3, 0, 0.1], "domain": domain}
+    levels = dict.fromkeys(BUILDERS[name].required, 0.1)
+    problem = BUILDERS[name].build(X, y, **levels, **options, intercept=True, standardize=True)
+    rs.save(problem, path)
+    loaded = rs.load(path)
+    for key in ("sample_weight", "penalty_factor", "lam", "mu"):
+        np.testing.assert_array_equal(getattr(loaded, key), getattr(problem, key))
+    for point in np.random.default_rng(0).standard_normal((5, 3)):
+        assert loaded.region.violation(point) == problem.region.violation(point)
 
 
 def test_what_jsonlite_rewrote_is_the_same_problem():
@@ -165,7 +198,8 @@ def test_a_malformed_problem_names_the_field(changes, message, path):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"version": 2}, "version is 2"),
+        ({"version": 3}, "version is 3"),
+        ({"version": 2, "problem": LASSO | {"lam": [2, 1]}}, "penalty_factor"),
         ({"format": "other"}, "Unknown format"),
         ({"solution": {"coef": [1]}}, "solution.coef has length 1"),
         ({"solution": {"coef": [1, 1], "intercept": 2}}, "solution.intercept is not 0"),

@@ -14,15 +14,16 @@ from robustslope.files.writing import FORMAT, VERSION
 from robustslope.inputs import as_choice, as_matrix, as_number, as_vector
 from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.problem import Problem
-from robustslope.problems.registry import BUILDERS, with_names
+from robustslope.problems.registry import BUILDERS, Builder, with_names
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import Solution
 
 FLAGS = ("intercept", "standardize")
 SOLUTION_FIELDS = (
     *("coef", "intercept", "shift", "infeasible"),
-    *("objective", "dual", "gap", "unique", "solver"),
+    *("objective", "dual", "gap", "unique", "method", "solver"),
 )
+RANKED = {"lasso": "slope", "sqrt_lasso": "sqrt_slope"}
 UNCHECKED = "as the file states it, not rechecked"
 UNCHECKED_NOTE = (
     "This was read from a file. To certify it, pass its problem and coef to robustslope.check, or "
@@ -40,7 +41,7 @@ def load(path: str | os.PathLike[str]) -> Problem | Solution[Any]:
     """
     with _naming(path):
         document = _document(*parse(path))
-        problem = _problem(document.object("problem"))
+        problem = _problem(document)
         if "solution" not in document or _says_infeasible(document.object("solution")):
             return problem
         return _solution(problem, document.object("solution"))
@@ -49,7 +50,7 @@ def load(path: str | os.PathLike[str]) -> Problem | Solution[Any]:
 def load_problem(path: str | os.PathLike[str]) -> Problem:
     """The problem of a JSON file. Any solution in it is not read."""
     with _naming(path):
-        return _problem(_document(*parse(path)).object("problem"))
+        return _problem(_document(*parse(path)))
 
 
 def load_answer(path: str | os.PathLike[str], problem: Problem | None = None) -> dict[str, Any]:
@@ -90,19 +91,28 @@ def _document(content: Any, file_size: int) -> Fields:
         )
     document = Fields(content, file_size)
     as_choice(document.text("format"), "format", [FORMAT])
-    if (version := document.number("version")) != VERSION:
-        raise ValueError(f"version is {version:g}, but this robustslope reads version {VERSION}.")
+    if (version := document.number("version")) not in range(1, VERSION + 1):
+        raise ValueError(f"version is {version:g}, but this robustslope reads 1 to {VERSION}.")
     document.allow_only(["format", "version", "name", "purpose", "problem", "solution"])
     return document
 
 
-def _problem(fields: Fields) -> Problem:
-    builder = BUILDERS[as_choice(fields.text("builder"), fields.name("builder"), BUILDERS)]
-    fields.allow_only(["builder", "X", "y", *builder.arguments, *FLAGS, "names"])
+def _builder(fields: Fields, version: float) -> Builder:
+    name = as_choice(fields.text("builder"), fields.name("builder"), BUILDERS)
+    # In version 1 the Lassos took unequal weights, which went by rank.
+    if version == 1 and name in RANKED and "lam" in fields:
+        name = RANKED[name] if np.unique(fields.vector("lam")).size > 1 else name
+    return BUILDERS[name]
+
+
+def _problem(document: Fields) -> Problem:
+    fields = document.object("problem")
+    builder = _builder(fields, document.number("version"))
+    fields.allow_only(["builder", "X", "y", *builder.attributes, *FLAGS, "names"])
     y = fields.vector("y")
     X = fields.matrix("X", y.size, fields.name("y"))
     arguments: dict[str, Any] = {name: fields.flag(name) for name in FLAGS if name in fields}
-    for name in [*builder.required, *(name for name in builder.optional if name in fields)]:
+    for name in [name for name in builder.attributes if name in fields or name in builder.required]:
         if name == "domain":
             arguments[name] = _domain(fields, X.shape[1])
         else:
@@ -170,6 +180,7 @@ def _solution(problem: Any, fields: Fields) -> Solution[Any]:
         dual=vector("dual", duals, "constraint"),
         gap=number("gap") if "gap" in fields else np.inf,
         verified=UNCHECKED,
+        method=fields.text("method") if "method" in fields else "unknown",
         solver=fields.text("solver") if "solver" in fields else "unknown",
         unique=False,
         certified=False,

@@ -20,7 +20,7 @@ from robustslope.problems.problem import Problem
 from robustslope.problems.registry import BUILDERS
 from robustslope.solving.solution import Solution
 
-FORMAT, VERSION = "robustslope", 1
+FORMAT, VERSION = "robustslope", 2
 DENSE_DOMAIN = 10_000  # entries; a larger G is written as triplets
 BLOCK = 100_000  # entries of a matrix that are turned into text at a time
 OTHER_FORMATS = {
@@ -103,6 +103,7 @@ def _solution(solution: Solution[Any]) -> dict[str, Any]:
         "dual": solution.dual,
         "gap": float(solution.gap) if np.isfinite(solution.gap) else None,
         "unique": bool(solution.unique),
+        "method": solution.method,
         "solver": solution.solver,
     }
 
@@ -111,8 +112,10 @@ def _problem(problem: Any) -> dict[str, Any]:
     data = problem.data
     data.require_unchanged()
     fields = {"builder": problem.name, "intercept": data.intercept, "standardize": data.standardize}
-    for name in BUILDERS[problem.name].arguments:
-        fields[name] = _domain(problem.region) if name == "domain" else getattr(problem, name)
+    for name in BUILDERS[problem.name].attributes:
+        value = _domain(problem.region) if name == "domain" else getattr(problem, name)
+        if value is not None:
+            fields[name] = value
     if data.names is not None:
         fields["names"] = [name if type(name) is int else str(name) for name in data.names]
     return fields | {"y": data.y, "X": _matrix(data.X)}

@@ -9,6 +9,7 @@ from robustslope.problems import selector_builders as selectors
 from robustslope.problems.problem import Problem
 
 P = TypeVar("P", bound=Problem)
+OPTIONS = ("sample_weight", "penalty_factor", "domain")  # of every penalised builder
 
 
 class Builder(NamedTuple):
@@ -17,21 +18,27 @@ class Builder(NamedTuple):
     build: Callable[..., Problem]
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    keyword_only: tuple[str, ...] = ()
 
     @property
     def arguments(self) -> tuple[str, ...]:
         return self.required + self.optional
 
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """All that is needed, beside the data, to build a problem again."""
+        return self.arguments + self.keyword_only
+
 
 BUILDERS = {
     builder.build.__name__: builder
     for builder in (
-        Builder(penalised.lasso, ("lam",)),
-        Builder(penalised.slope, ("lam",)),
-        Builder(penalised.sqrt_lasso, (), ("lam",)),
-        Builder(penalised.sqrt_slope, (), ("lam",)),
-        Builder(penalised.huber_lasso, ("lam", "mu")),
-        Builder(penalised.robust_sqrt_slope, (), ("lam", "mu")),
+        Builder(penalised.lasso, ("lam",), (), OPTIONS),
+        Builder(penalised.slope, ("lam",), (), OPTIONS),
+        Builder(penalised.sqrt_lasso, (), ("lam",), OPTIONS),
+        Builder(penalised.sqrt_slope, (), ("lam",), OPTIONS),
+        Builder(penalised.huber_lasso, ("lam", "mu"), (), OPTIONS),
+        Builder(penalised.robust_sqrt_slope, (), ("lam", "mu"), OPTIONS),
         Builder(selectors.dantzig, ("eps",), ("domain",)),
         Builder(selectors.mu_selector, ("delta", "eps"), ("domain",)),
         Builder(selectors.pure_mu_selector, ("delta",), ("domain",)),
@@ -43,7 +50,7 @@ BUILDERS = {
 def rebuilt(problem: Problem, **changes: Any) -> Problem:
     """The problem with some of its builder's arguments changed. The matrix is called X."""
     builder, data = BUILDERS[problem.name], problem.data
-    arguments = {name: getattr(problem, name) for name in builder.arguments}
+    arguments = {name: getattr(problem, name) for name in builder.attributes}
     arguments |= {"intercept": data.intercept, "standardize": data.standardize} | changes
     return builder.build(arguments.pop("X", data.X), data.y, **arguments)
 

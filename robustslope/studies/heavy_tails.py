@@ -100,10 +100,11 @@ def _deviations_trial(
     n: int, p: int, s: int, rng: np.random.Generator, noise: str, tau: float
 ) -> list[Row]:
     data = simulate.regression(n, p, s, size=SIGNAL, noise=noise, tau=tau, seed=rng)
+    fixed = rs.weights.fixed_shift_weights(n, tau, CONFIDENCE)
     problems = {
         "sqrt_slope": rs.sqrt_slope(data.X, data.y),
         "robust, sorted": rs.robust_sqrt_slope(data.X, data.y, tau=tau),
-        "robust, fixed": rs.robust_sqrt_slope(data.X, data.y, tau=tau, confidence=CONFIDENCE),
+        "robust, fixed": rs.robust_sqrt_slope(data.X, data.y, mu=fixed),
     }
     return scored(data, problems)
 
