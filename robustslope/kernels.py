@@ -5,6 +5,8 @@ from scipy.optimize import isotonic_regression
 
 from robustslope.arrays import Floats
 
+MOST_REORDERINGS = 200  # a guard against cycles of rounding error; a handful is usual
+
 
 def sorted_l1(v: Floats, weights: Floats) -> float:
     magnitudes = np.abs(v)
@@ -44,4 +46,35 @@ def prox_sorted_l1(v: Floats, weights: Floats) -> Floats:
     if order.size:
         pooled = isotonic_regression(magnitudes[order] - weights[: order.size], increasing=False).x
         x[order] = np.copysign(np.maximum(pooled, 0), v[order]) + 0.0
+    return x
+
+
+def prox_with_steps(
+    v: Floats, weights: Floats, steps: Floats, near: Floats | None = None
+) -> Floats:
+    """argmin_x sum((x - v)^2 / (2 steps)) + J(x): the proximal map with a step for each entry.
+
+    In a given order this is a weighted isotonic regression. Sorting each of its ties by the
+    subgradient lowers the objective, until the order is right. A point `near` the answer helps.
+    """
+    if weights[0] == weights[-1]:
+        return soft_threshold(v, steps * weights[0])
+    x, magnitudes = np.zeros(v.size), np.abs(v)
+    order = (magnitudes > steps * weights[-1]).nonzero()[0]
+    if order.size == 0:
+        return x
+    weights, ends = weights[: order.size], None
+    values = np.maximum(magnitudes - steps * weights[0], 0) if near is None else np.abs(near)
+    values = values[order]
+    for _ in range(MOST_REORDERINGS):
+        order = order[np.lexsort(((values - magnitudes[order]) / steps[order], -values))]
+        own = steps[order]
+        fit = isotonic_regression(
+            magnitudes[order] - own * weights, weights=1 / own, increasing=False
+        )
+        values = np.maximum(fit.x, 0)
+        previous, ends = ends, (values > np.append(values[1:], 0)).nonzero()[0].tobytes()
+        if ends == previous:
+            break
+    x[order] = np.copysign(values, v[order]) + 0.0
     return x
