@@ -4,23 +4,25 @@ Needs the `sklearn` extra. As is usual in scikit-learn, and unlike the builders,
 intercept by default.
 """
 
+import inspect
 import warnings
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from robustslope import fitting
 from robustslope.arrays import Floats
+from robustslope.fitting import labels
 from robustslope.fitting.subsets import FEWEST_ROWS
-from robustslope.inputs import as_flag, require_same_index
+from robustslope.inputs import as_flag
 from robustslope.problems import penalised_builders as builders
-from robustslope.solving.solve import solve
+from robustslope.solving.solve import fastest
 
 __all__ = [
     "HuberLasso",
@@ -35,37 +37,41 @@ __all__ = [
 
 
 class _Linear(RegressorMixin, BaseEstimator, ABC):
-    """Validates as scikit-learn does, and predicts from `coef_` and `intercept_`."""
+    """Keeps scikit-learn's rules on shapes and names. The entries go unconverted to our checks."""
 
     _fewest_rows = 1
     _allow_nan = False
 
     @abstractmethod
-    def _estimate(self, X: Any, y: Floats) -> tuple[Floats, float]:
-        """The coefficients and the intercept. Also sets the estimator's own attributes."""
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Set `coef_` and `intercept_`."""
-        require_same_index(X, y)
-        as_flag(self.fit_intercept, "fit_intercept")
-        X, y = self._validate(X, y=y, y_numeric=True, ensure_min_samples=self._fewest_rows)
-        coef, self.intercept_ = self._estimate(X, y)
-        self.coef_ = coef.copy()
-        return self
+    def _predict(self, X: Any) -> Floats: ...
 
     def predict(self, X: Any) -> Floats:
         """intercept_ + X coef_."""
         check_is_fitted(self)
-        return self.intercept_ + self._completed(self._validate(X, reset=False)) @ self.coef_
+        self._require_table(X, 1)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return self._predict(X)
 
-    def _completed(self, X: Any) -> Any:
-        return X
+    def _start_fit(self, X: Any, y: Any) -> None:
+        as_flag(self.fit_intercept, "fit_intercept")
+        self._require_table(X, self._fewest_rows)
+        validate_data(self, X, y, skip_check_array=True)
+        if getattr(y, "shape", ())[1:] == (1,):
+            column_or_1d(np.empty(y.shape), warn=True)
 
-    def _validate(self, X: Any, **options: Any) -> Any:
-        finite = "allow-nan" if self._allow_nan else True
-        return validate_data(
-            self, X, accept_sparse="csc", dtype=np.float64, ensure_all_finite=finite, **options
+    def _finish_fit(self, coef: Floats, intercept: float) -> Self:
+        self.coef_, self.intercept_ = coef.copy(), intercept
+        return self
+
+    def _require_table(self, X: Any, rows: int) -> None:
+        """Let scikit-learn word the refusal of what is plainly no table of real numbers."""
+        shape = getattr(X, "shape", ())
+        is_typed = (
+            hasattr(X, "columns") or getattr(getattr(X, "dtype", None), "kind", "O") in "biuf"
         )
+        if not (len(shape) == 2 and shape[0] >= rows and shape[1] > 0 and is_typed):
+            options = {"accept_sparse": True, "ensure_all_finite": False, "input_name": "X"}
+            check_array(X, dtype=float, ensure_min_samples=rows, estimator=self, **options)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -88,12 +94,17 @@ class RobustRegressor(_Linear):
         self.fit_intercept = fit_intercept
         self.max_rounds = max_rounds
 
-    def _estimate(self, X: Any, y: Floats) -> tuple[Floats, float]:
+    def fit(self, X: Any, y: Any) -> Self:
+        """Set `coef_` and `intercept_`."""
+        self._start_fit(X, y)
         self.fit_ = fitting.fit(X, y, intercept=self.fit_intercept, max_rounds=self.max_rounds)
         self.outliers_, self.scale_ = self.fit_.outliers, self.fit_.scale
         if not self.fit_.settled:
-            warnings.warn(" ".join(self.fit_.notes), ConvergenceWarning, stacklevel=3)
-        return self.fit_.coef, self.fit_.intercept
+            warnings.warn(" ".join(self.fit_.notes), ConvergenceWarning, stacklevel=2)
+        return self._finish_fit(self.fit_.coef, self.fit_.intercept)
+
+    def _predict(self, X: Any) -> Floats:
+        return self.fit_.predict(X)
 
 
 class _Penalised(_Linear):
@@ -104,13 +115,26 @@ class _Penalised(_Linear):
     def _builder(*data: Any, **parameters: Any) -> Any:
         """The function that states the problem."""
 
-    def _estimate(self, X: Any, y: Floats) -> tuple[Floats, float]:
-        parameters = self.get_params(deep=False)
-        intercept = parameters.pop("fit_intercept")
-        self.solution_ = solve(self._builder(X, y, intercept=intercept, **parameters))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Set `coef_` and `intercept_`. Only the proportions of `sample_weight` matter."""
+        self._start_fit(X, y)
+        arguments = {name: getattr(self, name) for name in _parameter_names(type(self))}
+        arguments["intercept"] = arguments.pop("fit_intercept")
+        positive = as_flag(arguments.pop("positive"), "positive")
+        arguments["domain"] = "nonnegative" if positive else "reals"
+        self.solution_ = fastest(self._builder(X, y, sample_weight=sample_weight, **arguments))
         if self.solution_.overwhelmed:
-            warnings.warn(" ".join(self.solution_.notes), stacklevel=3)
-        return self.solution_.coef, self.solution_.intercept
+            warnings.warn(" ".join(self.solution_.notes), stacklevel=2)
+        return self._finish_fit(self.solution_.coef, self.solution_.intercept)
+
+    def _predict(self, X: Any) -> Floats:
+        return labels.predict(X, self.coef_, self.intercept_, self.solution_.problem.data.names)
+
+
+@cache
+def _parameter_names(estimator: type) -> tuple[str, ...]:
+    """`get_params` reads the signature at each call, which shows in a fit of a millisecond."""
+    return tuple(inspect.signature(estimator).parameters)
 
 
 class Slope(_Penalised):
@@ -119,11 +143,19 @@ class Slope(_Penalised):
     _builder = staticmethod(builders.slope)
 
     def __init__(
-        self, lam: Any = 0.1, *, fit_intercept: bool = True, standardize: bool = False
+        self,
+        lam: Any = 0.1,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        positive: bool = False,
+        penalty_factor: Any = None,
     ) -> None:
         self.lam = lam
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.positive = positive
+        self.penalty_factor = penalty_factor
 
 
 class Lasso(Slope):
@@ -138,11 +170,19 @@ class SqrtSlope(_Penalised):
     _builder = staticmethod(builders.sqrt_slope)
 
     def __init__(
-        self, lam: Any = None, *, fit_intercept: bool = True, standardize: bool | None = None
+        self,
+        lam: Any = None,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool | None = None,
+        positive: bool = False,
+        penalty_factor: Any = None,
     ) -> None:
         self.lam = lam
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.positive = positive
+        self.penalty_factor = penalty_factor
 
 
 class SqrtLasso(SqrtSlope):
@@ -163,11 +203,15 @@ class HuberLasso(_Penalised):
         *,
         fit_intercept: bool = True,
         standardize: bool = False,
+        positive: bool = False,
+        penalty_factor: Any = None,
     ) -> None:
         self.lam = lam
         self.mu = mu
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.positive = positive
+        self.penalty_factor = penalty_factor
 
 
 class RobustSqrtSlope(_Penalised):
@@ -184,6 +228,8 @@ class RobustSqrtSlope(_Penalised):
         confidence: float | None = None,
         fit_intercept: bool = True,
         standardize: bool | None = None,
+        positive: bool = False,
+        penalty_factor: Any = None,
     ) -> None:
         self.lam = lam
         self.mu = mu
@@ -191,6 +237,8 @@ class RobustSqrtSlope(_Penalised):
         self.confidence = confidence
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.positive = positive
+        self.penalty_factor = penalty_factor
 
 
 class MUSelector(_Linear):
@@ -227,16 +275,24 @@ class MUSelector(_Linear):
         self.fit_intercept = fit_intercept
         self.standardize = standardize
 
-    def _estimate(self, X: Any, y: Floats) -> tuple[Floats, float]:
+    def fit(self, X: Any, y: Any) -> Self:
+        """Set `coef_` and `intercept_`."""
+        self._start_fit(X, y)
         parameters = self.get_params(deep=False)
         refit = as_flag(parameters.pop("refit"), "refit")
         intercept = parameters.pop("fit_intercept")
         self.selection_ = found = fitting.select(X, y, intercept=intercept, **parameters)
         self.delta_, self.eps_ = found.delta, found.eps
-        return (found.refit, found.refit_intercept) if refit else (found.coef, found.intercept)
+        if refit:
+            return self._finish_fit(found.refit, found.refit_intercept)
+        return self._finish_fit(found.coef, found.intercept)
 
-    def _completed(self, X: Any) -> Any:
-        if sparse.issparse(X) and not np.isnan(X.data).any():
-            return X
-        X = X.toarray() if sparse.issparse(X) else X
-        return np.where(np.isnan(X), self.selection_.solution.problem.data.mean, X)
+    def _predict(self, X: Any) -> Floats:
+        from robustslope.inputs import as_matrix
+        from robustslope.problems.design import dense
+
+        data = self.selection_.solution.problem.data
+        matrix = as_matrix(X, allow_nan=True)
+        if np.isnan(matrix.sum()):
+            X = np.where(np.isnan(dense(matrix)), data.mean, dense(matrix))
+        return labels.predict(X, self.coef_, self.intercept_, data.names)

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -18,7 +19,10 @@ Labels = tuple[Any, ...] | None
 
 def column_labels(table: Any) -> Labels:
     """The column names of a pandas or polars table."""
-    return tuple(table.columns) if hasattr(table, "columns") else None
+    columns = getattr(table, "columns", None)
+    if columns is None:
+        return None
+    return tuple(columns.tolist() if hasattr(columns, "tolist") else columns)
 
 
 def row_index(table: Any) -> Any:
@@ -29,7 +33,8 @@ def row_index(table: Any) -> Any:
 
 def as_matrix(value: Any, name: str = "X", *, allow_nan: bool = False) -> Matrix:
     """A read-only float64 matrix, CSC if sparse. A flat sequence is one column."""
-    matrix = _sparse_floats(value, name) if sparse.issparse(value) else as_floats(value, name)
+    held = value.sparse.to_coo() if _is_sparse_table(value) else value
+    matrix = _sparse_floats(held, name) if sparse.issparse(held) else as_floats(held, name)
     if matrix.ndim == 1:
         matrix = matrix[:, None]
     if matrix.ndim != 2 or 0 in matrix.shape:
@@ -169,8 +174,9 @@ def as_floats(value: Any, name: str) -> Floats:
     """Real numbers as float64, with NaN for missing entries. Copies only to convert."""
     if value is None:
         raise ValueError(f"{name} is None; pass real numbers.")
-    labels = column_labels(value)
-    _refuse_categories(value, name, labels)
+    kinds = _plain_types(value, name)
+    if row_index(value) is not None and all(kind.kind in "biuf" for kind in kinds):
+        return value.to_numpy(float, na_value=np.nan)  # mixed types would otherwise be objects
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -180,25 +186,40 @@ def as_floats(value: Any, name: str) -> Floats:
     if array.dtype.kind not in "biuf":
         # A list with one text entry becomes all text, so look at the entries as given.
         entries = np.array(value, dtype=object) if array.dtype.kind in "US" else array
-        array = _object_floats(entries, name, labels)
+        array = _object_floats(entries, name, column_labels(value))
     array = array.astype(float, copy=False)
     return np.where(value.mask, np.nan, array) if np.ma.is_masked(value) else array
 
 
-def _refuse_categories(value: Any, name: str, labels: Labels) -> None:
-    """Categories and dates can convert to numbers that mean nothing."""
-    if labels is None and not hasattr(value, "dtype"):
-        return
-    kinds = [value.dtype] if labels is None else list(value.dtypes)
-    for kind in set(kinds):
+def _plain_types(value: Any, name: str) -> set[Any]:
+    """The types of the columns. Categories and dates can convert to numbers that mean nothing."""
+    is_table = hasattr(value, "columns")
+    if not is_table and not hasattr(value, "dtype"):
+        return set()
+    kinds = list(value.dtypes) if is_table else [value.dtype]
+    for kind in (distinct := set(kinds)):
         if str(kind).lower().startswith(("categ", "enum", "date", "time", "duration", "period")):
-            column = "" if labels is None else f"Column {labels[kinds.index(kind)]!r:.80} of "
+            column = (
+                f"Column {list(value.columns)[kinds.index(kind)]!r:.80} of " if is_table else ""
+            )
             raise ValueError(
                 f"{column}{name} has type {kind!s:.60}; encode it as numbers or drop it."
             )
+    return distinct
+
+
+def _is_sparse_table(value: Any) -> bool:
+    """Whether this is a pandas table of sparse columns, in which what is not stored is zero."""
+    if not (hasattr(value, "columns") and hasattr(value, "sparse")):
+        return False
+    kinds = set(value.dtypes)
+    return bool(kinds) and all(getattr(kind, "fill_value", 1) == 0 for kind in kinds)
 
 
 def _object_floats(array: np.ndarray, name: str, labels: Labels) -> Floats:
+    if array.dtype == object and set(map(type, array.flat)) <= {float, int, bool}:
+        with suppress(OverflowError):
+            return array.astype(float)
     floats = np.empty(array.shape)
     for index, entry in np.ndenumerate(array):
         if isinstance(entry, numbers.Real | Decimal | np.bool_):

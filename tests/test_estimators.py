@@ -83,3 +83,52 @@ def test_rows_and_columns_are_never_paired_against_their_labels():
         estimators.Lasso().fit(frame, pd.Series(y)[::-1])
     with pytest.raises(ValueError, match="feature names"):
         estimators.Lasso().fit(frame, y).predict(frame.iloc[:, ::-1])
+
+
+NAMES = list("abcdefgh")
+FRAME = pd.DataFrame(X, columns=NAMES)
+
+
+@pytest.mark.parametrize("name", ["Lasso", "RobustSqrtSlope", "RobustRegressor"])
+def test_what_lies_under_a_mask_is_never_read(name):
+    model, masked = getattr(estimators, name)(), np.ma.masked_greater(X, 2)
+    for call in (
+        lambda: model.fit(masked, y),
+        lambda: model.fit(X, np.ma.masked_greater(y, 8)),
+        lambda: model.fit(X, y).predict(masked),
+    ):
+        with pytest.raises(ValueError, match="missing value"):
+            call()
+
+
+def test_the_selector_reads_masked_entries_as_missing():
+    masked = np.ma.masked_greater(X, 2)
+    ours, plain = (estimators.MUSelector().fit(Z, y) for Z in (masked, masked.filled(np.nan)))
+    assert ours.predict(masked).tolist() == plain.predict(masked.filled(np.nan)).tolist()
+
+
+@pytest.mark.parametrize("name", ["Lasso", "MUSelector"])
+def test_categories_and_text_are_not_numbers(name):
+    model, zone = getattr(estimators, name)(), 10 * (np.arange(60) % 3)
+    for column in (pd.Categorical(zone), zone.astype(str)):
+        with pytest.raises(ValueError, match="'h'"):
+            model.fit(FRAME.assign(h=column), y)
+        with pytest.raises(ValueError, match="'h'"):
+            model.fit(FRAME, y).predict(FRAME.assign(h=column))
+
+
+@pytest.mark.parametrize("name", ["Lasso", "RobustRegressor", "MUSelector"])
+def test_names_are_kept_and_numbered_columns_pair_by_label(name):
+    model, numbered = getattr(estimators, name)(), pd.DataFrame(X)
+    model.fit(FRAME, y)
+    result = next(
+        getattr(model, k) for k in ("solution_", "fit_", "selection_") if k in vars(model)
+    )
+    assert list(result.to_frame().index) == list(model.feature_names_in_) == NAMES
+    assert model.fit(numbered, y).predict(numbered.iloc[:, ::-1]) == pytest.approx(model.predict(X))
+
+
+@pytest.mark.parametrize("name", ["Lasso", "SqrtLasso"])
+def test_the_lassos_refuse_unequal_weights(name):
+    with pytest.raises(ValueError, match=r"penalty_factor.*slope"):
+        getattr(estimators, name)(np.linspace(1, 0, 8)).fit(X, y)

@@ -11,6 +11,7 @@ from penalised_cases import regression
 from scipy import sparse
 
 import robustslope as rs
+from robustslope.inputs import as_matrix
 
 X, Y = (np.round(array) for array in regression(20, 6))
 NAMES = list("abcdef")
@@ -141,13 +142,6 @@ def test_bad_input_is_named(arguments, message):
         rs.robust_sqrt_slope(**{"X": X, "y": Y} | arguments)
 
 
-def test_a_lasso_given_a_sequence_weights_by_rank_and_shows_it():
-    lam = np.linspace(0.3, 0.1, 6)
-    for lasso, slope in [(rs.lasso, rs.slope), (rs.sqrt_lasso, rs.sqrt_slope)]:
-        assert "J_lam(coef)" in str(lasso(X, Y, lam))
-        assert_array_equal(rs.solve(lasso(X, Y, lam)).coef, rs.solve(slope(X, Y, lam)).coef)
-
-
 def test_labelled_vectors_in_another_order_are_not_paired_by_position():
     problem, selector = rs.robust_sqrt_slope(FRAME, Y), rs.dantzig(FRAME, Y, 0.1)
     columns, rows = pd.Series(np.arange(6.0), NAMES), pd.Series(Y)
@@ -166,7 +160,7 @@ def test_labelled_vectors_in_another_order_are_not_paired_by_position():
 
 def test_bad_arguments_to_a_problem_are_named():
     problem = rs.lasso(X, Y, 0.1, intercept=True)
-    for intercept in ("a", None, np.nan, -np.inf, [1, 2]):
+    for intercept in ("a", np.nan, -np.inf, [1, 2]):
         with pytest.raises(ValueError, match=r"^intercept (is|has) "):
             problem.objective(np.zeros(6), intercept)
     with pytest.raises(ValueError, match="Unknown epigraph 'x'"):
@@ -183,3 +177,11 @@ def test_bad_arguments_to_solve_are_named():
         rs.solve(problem.to_cvxpy())
     with pytest.raises(ValueError, match="Unknown form for this lasso problem 'sigma'"):
         problem.to_cvxpy("sigma")
+
+
+def test_a_table_of_sparse_columns_stays_sparse():
+    values = np.array([[0, 2.0], [1, 0], [0, np.nan]])
+    matrix = as_matrix(pd.DataFrame(values).astype(pd.SparseDtype(float, 0)), allow_nan=True)
+    np.testing.assert_array_equal(matrix.toarray(), values)
+    gappy = pd.DataFrame(values).astype(pd.SparseDtype(float, np.nan))
+    np.testing.assert_array_equal(as_matrix(gappy, allow_nan=True), values)

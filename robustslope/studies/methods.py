@@ -7,6 +7,7 @@ import numpy as np
 import robustslope as rs
 from robustslope.problems.problem import Problem
 from robustslope.simulate import Sample
+from robustslope.solving.solve import fastest
 from robustslope.studies.replications import Row
 
 HUBER_KNEE = 1.345  # in units of sigma: 95% efficient for normal noise
@@ -26,7 +27,7 @@ def tuned_huber(data: Sample, sigma: float) -> Problem:
 def scored(data: Sample, problems: Mapping[str, Problem]) -> list[Row]:
     """Each method's `error`, |estimate - truth|_Sigma^2 / sigma^2."""
     return [
-        {"method": method, "error": data.error(rs.solve(problem).coef) / data.sigma**2}
+        {"method": method, "error": data.error(fastest(problem).coef) / data.sigma**2}
         for method, problem in problems.items()
     ]
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 import robustslope as rs
 from robustslope import simulate, theory
+from robustslope.solving.solve import fastest
 from robustslope.studies import figures
 from robustslope.studies.replications import Options, Row, Runner
 from robustslope.studies.result import Study
@@ -81,7 +82,7 @@ def _trial(rng: np.random.Generator, sweep: str, n: int, p: int, s: int, o: int,
         n, p, s, size=SIGNAL, design="rademacher", noise=noise, tau=tau, seed=rng
     )
     data = simulate.contaminate(clean, o, "leverage", size=OUTLIER, seed=rng)
-    return {"error": data.error(rs.solve(rs.robust_sqrt_slope(data.X, data.y, tau=tau)).coef)}
+    return {"error": data.error(fastest(rs.robust_sqrt_slope(data.X, data.y, tau=tau)).coef)}
 
 
 def _bounds(n: int, p: int, s: int, o: int, tau: float) -> Row:

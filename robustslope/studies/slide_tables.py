@@ -8,6 +8,7 @@ import robustslope as rs
 from robustslope import simulate
 from robustslope.arrays import Floats
 from robustslope.inputs import as_choice
+from robustslope.solving.solve import fastest
 from robustslope.studies import comparison, printed
 from robustslope.studies.mallows import mallows_level
 from robustslope.studies.replications import Options, Row, Runner
@@ -95,7 +96,7 @@ def basis_pursuit(Z: Floats, y: Floats) -> Floats:
     square-root loss is an exact penalty. That is several times faster than the linear program.
     """
     level = np.sqrt(np.linalg.eigvalsh(Z @ Z.T)[0] / (2 * Z.size))
-    return rs.solve(rs.sqrt_lasso(Z, y, level)).coef
+    return fastest(rs.sqrt_lasso(Z, y, level)).coef
 
 
 def _main_trial(rng: np.random.Generator, protocol: str, matrix: str, s: int) -> list[Row]:
@@ -110,7 +111,7 @@ def _main_trial(rng: np.random.Generator, protocol: str, matrix: str, s: int) ->
         **{f"delta={d}": rs.mu_selector(Z, y, d, eps, "nonnegative") for d in DELTAS},
     }
     return [
-        {"method": method, **_measures(truth, rs.solve(problem).coef)}
+        {"method": method, **_measures(truth, fastest(problem).coef)}
         for method, problem in problems.items()
     ]
 
