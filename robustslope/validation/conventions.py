@@ -7,7 +7,8 @@ from robustslope.inputs import as_choice
 from robustslope.problems.data import Data
 from robustslope.problems.problem import Problem
 from robustslope.problems.registry import BUILDERS
-from robustslope.validation.peers import PEERS, Arguments
+from robustslope.validation.peers import PEERS
+from robustslope.validation.peers.convention import Arguments
 
 
 def to_peer(problem: Problem, peer: str) -> Arguments:
@@ -26,9 +27,18 @@ def to_peer(problem: Problem, peer: str) -> Arguments:
             f"{peer} solves only problems built by {' or '.join(convention.builders)}."
         )
     try:
+        if unknown := [name for name in _options(problem) if name not in convention.options]:
+            raise ValueError(f"its arguments have no place for {' or '.join(unknown)}.")
         return convention.theirs(problem)
     except ValueError as error:
         raise ValueError(f"{peer} cannot state this problem: {error}") from error
+
+
+def _options(problem: Problem) -> list[str]:
+    """Those that change the problem."""
+    multipliers = {k: getattr(problem, k, None) for k in ("sample_weight", "penalty_factor")}
+    used = [name for name, value in multipliers.items() if value is not None and (value != 1).any()]
+    return used + ["domain"] * (not problem.region.is_reals)
 
 
 def from_peer(peer: str, X: Any, y: Any, arguments: Mapping[str, Any]) -> Problem:
@@ -47,5 +57,9 @@ def from_peer(peer: str, X: Any, y: Any, arguments: Mapping[str, Any]) -> Proble
         as_choice(name, f"argument of {peer}", known)
     if missing := [name for name in convention.required if name not in arguments]:
         raise ValueError(f"arguments lacks {' and '.join(missing)}, which {peer} needs.")
-    ours = convention.ours({**convention.defaults, **arguments}, Data.of(X, y))
+    data = Data.of(X, y)
+    try:
+        ours = convention.ours({**convention.defaults, **arguments}, data)
+    except ValueError as error:
+        raise ValueError(f"No builder states what {peer} solves here: {error}") from error
     return BUILDERS[convention.builders[0]].build(X, y, **ours)
