@@ -1,4 +1,4 @@
-"""Array types, the unit of rounding, and two measures of size."""
+"""Array types, the unit of rounding, and a few measures of size."""
 
 from typing import Any, TypeAlias
 
@@ -26,6 +26,12 @@ def length(vector: Floats) -> float:
     return float(vector @ vector) ** 0.5
 
 
+def median(values: Floats) -> float:
+    """The median, without the overhead that `np.median` has on short vectors."""
+    middle = [(values.size - 1) // 2, values.size // 2]
+    return float(np.partition(values, middle)[middle].sum() / 2)
+
+
 def median_scale(residual: Floats) -> float:
     """The median of |residual|, scaled to be the standard deviation of Gaussian noise."""
-    return float(np.median(np.abs(residual)) / ndtri(0.75))
+    return float(median(np.abs(residual)) / ndtri(0.75))

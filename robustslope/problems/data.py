@@ -132,6 +132,18 @@ class Data:
         high, low = self.y_mean_parts
         return frozen(self.y - high - low)
 
+    @cached_property
+    def y_length(self) -> float:
+        """The length of y less `y_median`."""
+        return self.length(self.y - self.y_median)
+
+    @cached_property
+    def y_typical(self) -> float:
+        """The lower quartile of the non-zero |y - y_median|, which outliers cannot move."""
+        sizes = np.abs(self.y[self.counted] - self.y_median)
+        sizes = sizes[sizes > 0]
+        return float(np.partition(sizes, sizes.size // 4)[sizes.size // 4]) if sizes.size else 0.0
+
     def per_column(self, value: Any, name: str) -> Floats:
         """A checked vector with one entry per column."""
         inputs.require_same_order(value, name, self.names, "X.columns")

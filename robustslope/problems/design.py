@@ -107,6 +107,20 @@ class Design:
             vars(scaled)["column_norms"] = self.column_norms / units
         return scaled
 
+    def absolute(self, columns: Indices | slice) -> "Design":
+        """The sizes of the terms that some columns add up in a product."""
+        part = self if isinstance(columns, slice) else self._columns(columns)
+        return Design(abs(part.matrix), -np.abs(part.centre), part.factor)
+
+    def stored_norms(self, columns: Indices | slice) -> Floats:
+        """The norms of some columns before centring, which is where products are rounded."""
+        is_cheap = "column_norms" in vars(self) or self.matrix.size <= LARGE
+        if is_cheap or isinstance(columns, slice) or 20 * columns.size > self.shape[1]:
+            norms = self.column_norms[columns]
+        else:
+            norms = self._columns(columns).column_norms
+        return np.hypot(norms, self.shape[0] ** 0.5 * self.centre[columns] * self.factor[columns])
+
     def toarray(self) -> Floats:
         """The operator as a dense matrix."""
         return (dense(self.matrix) - self.centre) * self.factor

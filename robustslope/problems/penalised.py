@@ -15,7 +15,9 @@ from robustslope.errors import require_memory
 from robustslope.inputs import as_choice, as_number
 from robustslope.kernels import sorted_l1
 from robustslope.problems import atom
+from robustslope.problems.data import Data
 from robustslope.problems.design import Design
+from robustslope.problems.domains import as_domain
 from robustslope.problems.losses import Loss, Squared, SquareRoot
 from robustslope.problems.problem import Problem
 
@@ -243,6 +245,15 @@ class PenalisedProblem(Problem):
         shape = weights / weights[0] if weights[0] > 0 else np.ones(weights.size)
         change: dict[str, Any] = {over: frozen(as_number(level, "level") * shape)}
         return replace(self, **change)
+
+    def without_columns(self, y: Floats, intercept: bool) -> Self:
+        """The problem of the intercept and the shifts alone, for another response."""
+        data = Data.on(Design.plain(np.zeros((y.size, 1)), self.sample_weight), y, intercept)
+        return replace(self.on_reals(1), data=data, lam=np.ones(1), penalty_factor=None)
+
+    def on_reals(self, p: int) -> Self:
+        """The problem with all of p dimensions for its domain."""
+        return replace(self, domain="reals", stated_region=as_domain("reals", p))
 
 
 def _norm(x: cp.Expression, weights: Floats, label: str, epigraph: str, name: str) -> Term:

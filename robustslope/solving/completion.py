@@ -1,14 +1,10 @@
 """The best intercept and shifts for coefficients that are given."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from robustslope.arrays import Floats
-from robustslope.problems.data import Data
-from robustslope.problems.design import Design
-from robustslope.problems.domains import as_domain
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.solve import fastest
 
@@ -30,17 +26,9 @@ def completed(
     """Minimise the objective over whichever of `intercept` and `shift` is None."""
     is_free = problem.data.intercept and intercept is None
     errors = errors - (intercept or 0.0) - (0.0 if shift is None else shift)
-    data = Data.on(Design.plain(np.zeros((errors.size, 1)), problem.sample_weight), errors, is_free)
-    if shift is not None or problem.mu is None:
-        shift = np.zeros(errors.size) if shift is None else shift
-        return Completion(intercept or sum(data.y_mean_parts), shift, data.centred_y)
-    without_columns = replace(
-        problem,
-        data=data,
-        lam=np.ones(1),
-        penalty_factor=None,
-        domain="reals",
-        stated_region=as_domain("reals", 1),
-    )
-    best = fastest(without_columns)
-    return Completion(intercept or best.intercept, best.shift, best.residual)
+    rest = problem.without_columns(errors, is_free)
+    if shift is None and problem.mu is not None:
+        best = fastest(rest)
+        return Completion(intercept or best.intercept, best.shift, best.residual)
+    shift = np.zeros(errors.size) if shift is None else shift
+    return Completion(intercept or sum(rest.data.y_mean_parts), shift, rest.data.centred_y)

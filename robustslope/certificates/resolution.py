@@ -1,0 +1,60 @@
+"""Whether rounding in the largest terms of a point could hide something in the rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robustslope.arrays import Floats, length
+from robustslope.certificates.rounding import allowance
+from robustslope.compensated import exact_product
+from robustslope.problems.data import Data
+from robustslope.problems.design import Design, dense
+from robustslope.problems.penalised import PenalisedProblem
+
+DOMINANT = 3e4  # past this ratio of terms to the rest, fewer than 11 digits of the rest are sure
+MOST_WORK = 1e9  # operations, to tell rounding in y from noise
+
+
+class Resolution(NamedTuple):
+    """Two lengths in the units of y: that of all the terms of a fit, and the least that matters."""
+
+    size: float
+    rest: float
+
+    @classmethod
+    def of(
+        cls, problem: PenalisedProblem, b: Floats, shift: Floats, residual: Floats, exact: bool
+    ) -> "Resolution":
+        """The residual is what matters. If the fit is `exact`, its smallest term matters too."""
+        support, w = b.nonzero()[0], problem.sample_weight
+        terms = np.abs(shift if w is None else np.sqrt(w) * shift)
+        terms = np.append(np.abs(b[support]) * problem.design.stored_norms(support), terms)
+        size, rest = length(terms), problem.data.length(residual)
+        if exact and size:
+            rest = max(rest, 30 * float(terms[terms > 0].min()))
+        return cls(size, rest)
+
+    @property
+    def is_dominated(self) -> bool:
+        return self.size > DOMINANT * self.rest
+
+
+def fits_exactly(data: Data, coef: Floats, intercept: float, shift: Floats) -> bool:
+    """Whether the point's columns and shifts can fit every row to the last bits of that row."""
+    support, rows = coef.nonzero()[0], np.arange(data.y.size)[data.counted]
+    rows = rows[shift[rows] == 0]
+    X, y, coef = data.X[:, support][rows], data.y[rows], coef[support]
+    sizes = np.abs(data.y[data.counted])
+    floor = float(sizes.min(where=sizes > 0, initial=sizes.max())) or 1.0
+    terms = abs(X) @ np.abs(coef) + abs(intercept) + floor
+    if (np.abs(y - intercept - X @ coef) > 1e-3 * terms).any():
+        return False
+    count = support.size + data.intercept
+    if rows.size <= count or rows.size * count**2 > MOST_WORK:
+        return True
+    errors = exact_product(X, -coef, plus=[y, -intercept]) / terms
+    columns = np.hstack([dense(X), np.ones((rows.size, int(data.intercept)))]) / terms[:, None]
+    norms = Design.plain(columns).column_norms
+    columns /= np.where(norms > 0, norms, 1.0)
+    errors -= columns @ np.linalg.lstsq(columns, errors)[0]
+    return bool(np.abs(errors).max() <= allowance(0.5))
