@@ -12,6 +12,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # a float64 ndarray or a SciPy sparse array
 
 EPS = float(np.finfo(float).eps)
+ROUNDING = 4 * EPS  # the relative error granted to a sum of products: see certificates/rounding.py
 
 
 def frozen(array: Floats) -> Floats:

@@ -99,8 +99,9 @@ class DualPoint:
         """The dual objective once u is scaled to be feasible, and that scale."""
         data, loss, size = self.problem.data, self.problem.loss, self.length
         scale = 1 / max(1.0, size / loss.dual_radius, *(block.dual_norm() for block in blocks))
+        root = 1.0 if data.weights is None else np.sqrt(data.weights)
         return loss.dual_value(
-            scale * float((data.y - data.y_median) @ self.u), scale * size
+            scale * root * self.per_weight, root * (data.y - data.y_median)
         ), scale
 
 

@@ -8,11 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from robustslope.arrays import EPS, Floats
+from robustslope.arrays import ROUNDING, Floats
 
 Size = TypeVar("Size", float, Floats)
-
-ROUNDING = 4 * EPS
 
 
 def allowance(terms: Size) -> Size:
