@@ -18,6 +18,7 @@ class Squared:
 
     n: float
     formula = "|r|^2 / (2n)"
+    latex = r"\frac{1}{2n} \left\| %s \right\|_2^2"
     degree = 2
 
     def value(self, norm: float) -> float:
@@ -49,6 +50,7 @@ class SquareRoot:
 
     n: int
     formula = "|r| / sqrt(2n)"
+    latex = r"\frac{1}{\sqrt{2n}} \left\| %s \right\|_2"
     degree = 1
 
     @property

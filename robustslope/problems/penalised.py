@@ -22,6 +22,7 @@ from robustslope.problems.losses import Loss, Squared, SquareRoot
 from robustslope.problems.problem import Problem
 
 BYTES_PER_ENTRY = 250  # of X, in cvxpy and the solver together
+DOMAIN_LATEX = {"reals": "", "nonnegative": r"b \geq 0", "simplex": r"b \geq 0, \; \sum_j b_j = 1"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -224,6 +225,20 @@ class PenalisedProblem(Problem):
             parts.append("shift")
         return f"{' + '.join(terms)},  r = {' - '.join(parts)}"
 
+    @property
+    def latex(self) -> str:
+        data, weighted, shifted = self.data, self.sample_weight is not None, self.mu is not None
+        unknowns = ["b_0"] * data.intercept + ["b"] + [r"\theta"] * shifted
+        parts = ["y", *["b_0"] * data.intercept, "X b", *[r"\sqrt{n} \, \theta"] * shifted]
+        residual = rf"\sqrt{{w}} \odot ({' - '.join(parts)})" if weighted else " - ".join(parts)
+        scaled = r"f \odot " * (self.penalty_factor is not None) + r"s \odot " * data.standardize
+        terms = [self.loss.latex % residual, _norm_latex(r"\lambda", self.lam, scaled + "b")]
+        if self.mu is not None:
+            terms.append(_norm_latex(r"\mu", self.mu, r"w \odot " * weighted + r"\theta"))
+        constraint = DOMAIN_LATEX.get(self.region.name, r"b \in \Theta")
+        subject = rf" \quad \text{{subject to}} \quad {constraint}" if constraint else ""
+        return rf"\min_{{{', '.join(unknowns)}}} \; {' + '.join(terms)}{subject}"
+
     def parameters(self) -> list[tuple[str, str]]:
         facts = [("lam", weights_text(self.lam))]
         if self.mu is not None:
@@ -264,6 +279,12 @@ def _norm(x: cp.Expression, weights: Floats, label: str, epigraph: str, name: st
 
 def _norm_text(name: str, weights: Floats, argument: str) -> str:
     return f"{name} |{argument}|_1" if weights[0] == weights[-1] else f"J_{name}({argument})"
+
+
+def _norm_latex(symbol: str, weights: Floats, argument: str) -> str:
+    if weights[0] == weights[-1]:
+        return rf"{symbol} \left\| {argument} \right\|_1"
+    return rf"\sum_i {symbol}_i \left| {argument} \right|_{{(i)}}"
 
 
 def _range_text(name: str, values: Floats) -> str:

@@ -54,6 +54,11 @@ class Problem(Summarised):
     def formula(self) -> str:
         """The problem in one line."""
 
+    @property
+    def latex(self) -> str:
+        """The problem in LaTeX, without dollar signs. A notebook shows it above the summary."""
+        return ""
+
     @abstractmethod
     def parameters(self) -> list[tuple[str, str]]:
         """The symbols of the formula with their values, for display."""
@@ -78,4 +83,4 @@ class Problem(Summarised):
         options += [", rows weighted"] * (self.data.weights is not None)
         size = f"{n:,} rows, {p:,} columns{''.join(options)}"
         facts = [("minimise", self.formula), *self.parameters(), ("data", size)]
-        return Summary(f"{self.name} problem", facts)
+        return Summary(f"{self.name} problem", facts, latex=self.latex)

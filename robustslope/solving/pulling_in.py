@@ -17,7 +17,7 @@ LEAST_GAIN = 10  # the factor by which pulling in must shrink a point to be wort
 
 
 class Offset(NamedTuple):
-    """What is taken out of a point in normal form: exactly the sum of the two rows of each array."""
+    """What is taken out of a point in normal form: the exact sum of each array's two rows."""
 
     coef: Floats
     shift: Floats
