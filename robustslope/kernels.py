@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from robustslope.arrays import Floats
+from robustslope.arrays import EPS, Floats
 
 MOST_REORDERINGS = 200  # a guard against cycles of rounding error; a handful is usual
+JUMPS = range(2, 18, 2)  # the reorderings that move entries far, which need not be descents
 
 
 def sorted_l1(v: Floats, weights: Floats) -> float:
@@ -66,8 +67,12 @@ def prox_with_steps(
     weights, ends = weights[: order.size], None
     values = np.maximum(magnitudes - steps * weights[0], 0) if near is None else np.abs(near)
     values = values[order]
-    for _ in range(MOST_REORDERINGS):
-        order = order[np.lexsort(((values - magnitudes[order]) / steps[order], -values))]
+    for count in range(MOST_REORDERINGS):
+        if count in JUMPS and order.size > 1:
+            order = order[_best_ranks(magnitudes[order], steps[order], values, weights).argsort()]
+            ends = None
+        else:
+            order = order[np.lexsort(((values - magnitudes[order]) / steps[order], -values))]
         own = steps[order]
         fit = isotonic_regression(
             magnitudes[order] - own * weights, weights=1 / own, increasing=False
@@ -78,3 +83,15 @@ def prox_with_steps(
             break
     x[order] = np.copysign(values, v[order]) + 0.0
     return x
+
+
+def _best_ranks(magnitudes: Floats, steps: Floats, values: Floats, weights: Floats) -> Floats:
+    """The fractional rank k that each entry would take alone: values[k] + step weights[k] = |v|."""
+    count = values.size
+    ranks, stride = np.zeros(count, np.intp), 1 << (count - 1).bit_length()
+    while stride := stride // 2:
+        trial = np.minimum(ranks + stride, count - 2)
+        ranks = np.where(values[trial] + steps * weights[trial] > magnitudes, trial, ranks)
+    above = values[ranks] + steps * weights[ranks]
+    drop = above - values[ranks + 1] - steps * weights[ranks + 1]
+    return ranks + (above - magnitudes) / np.maximum(drop, EPS * magnitudes)
