@@ -13,9 +13,9 @@ from scipy.optimize import linprog
 
 import robustslope as rs
 from robustslope import errors
+from robustslope.certificates import selector as certificate
 from robustslope.problems.thresholds import noisy_threshold, pure_threshold
 from robustslope.solving.dispatcher import installed_solvers
-from robustslope.solving.selector import certificate
 from robustslope.solving.selector.interior import interior_point
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import DUALITY_GAP, WITHIN_ROUNDING

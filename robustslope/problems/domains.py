@@ -32,6 +32,7 @@ class Domain:
         limits: One per row.
         curved: Whether the set needs cones other than the linear one.
         radius: An upper bound on |coef|_1 over the set, possibly infinite.
+        equalities: The first and the last so many rows are the two sides of equations.
         source: The user's constraints, if they hold cvxpy parameters. The other attributes are
             then for the values that those had at first, so read them from `current()`.
     """
@@ -43,6 +44,7 @@ class Domain:
     limits: Floats
     curved: bool = False
     radius: float = np.inf
+    equalities: int = 0
     source: "UserConstraints | None" = None
 
     def current(self) -> "Domain":
@@ -62,6 +64,31 @@ class Domain:
     @property
     def _is_signs_alone(self) -> bool:
         return self.limits.size == 0 and not self.curved
+
+    def stated(self, coef: cp.Variable) -> list[cp.Constraint]:
+        """The constraints. A custom polyhedron's are its arrays, which `multipliers` reads."""
+        if self.name != "custom":
+            return self.constraints(coef)
+        stated = [] if self.signs[1].all() else [coef[np.flatnonzero(~self.signs[1])] >= 0]
+        stated += [] if self.signs[0].all() else [coef[np.flatnonzero(~self.signs[0])] <= 0]
+        if self.curved:
+            return [*stated, *self.constraints(coef)]
+        own, k, m = self.rows.shape[1] - coef.size, self.equalities, self.limits.size
+        point = cp.hstack([coef, cp.Variable(own, name="extra")]) if own else coef
+        rows, limits = self.rows, self.limits
+        if m > 2 * k:
+            G, h = cp.Constant(rows[k : m - k], "G"), cp.Constant(limits[k : m - k], "h")
+            stated.append(G @ point <= h)
+        if k:
+            stated.append(cp.Constant(rows[:k], "E") @ point == cp.Constant(limits[:k], "f"))
+        return stated
+
+    def multipliers(self, solved: list[cp.Constraint]) -> Floats:
+        """One per row of a polyhedron, from the constraints of a program that ends in `stated`."""
+        k, m = self.equalities, self.limits.size
+        equal = np.ravel(solved[-1].dual_value) if k else np.empty(0)
+        unequal = np.ravel(solved[-2 if k else -1].dual_value) if m > 2 * k else np.empty(0)
+        return np.maximum(np.concatenate([equal, unequal, -equal]), 0)
 
     def violation(self, coef: Floats) -> float:
         """By how much the worst constraint fails, in that constraint's units."""
@@ -116,7 +143,8 @@ def as_domain(domain: Any, p: int) -> Domain:
         rows, limits = sparse.csr_array(np.outer([1, -1], np.ones(p))), np.array([1.0, -1.0])
     else:
         rows, limits = sparse.csr_array((0, p)), np.empty(0)
-    return Domain(domain, partial(_named_constraints, domain), signs, rows, limits)
+    constraints = partial(_named_constraints, domain)
+    return Domain(domain, constraints, signs, rows, limits, equalities=limits.size // 2)
 
 
 def _named_constraints(name: str, coef: cp.Variable) -> list[cp.Constraint]:
@@ -131,7 +159,7 @@ def _restated(stated: list[cp.Constraint], old: cp.Variable, new: cp.Variable) -
 
 def _custom(coef: cp.Variable, stated: list[cp.Constraint]) -> Domain:
     p, constraints = coef.size, partial(_restated, stated, coef)
-    rows, limits, curved = _linear_part(coef, stated)
+    rows, limits, equal, curved = _linear_part(coef, stated)
     # A row with one entry bounds one coefficient, which may settle its sign.
     single = np.flatnonzero(np.diff(rows.indptr) == 1)
     single = single[rows.indices[rows.indptr[single]] < p]
@@ -140,7 +168,8 @@ def _custom(coef: cp.Variable, stated: list[cp.Constraint]) -> Domain:
     np.minimum.at(reach, ((entries < 0).astype(int), columns), limits[single] / np.abs(entries))
     kept = np.setdiff1d(np.arange(limits.size), single[limits[single] == 0])
     radius = min([np.abs(reach).max(axis=0).sum(), *_ball_radii(coef, stated)])
-    return Domain("custom", constraints, reach > 0, rows[kept], limits[kept], curved, radius)
+    equal = int(np.count_nonzero(kept < equal))
+    return Domain("custom", constraints, reach > 0, rows[kept], limits[kept], curved, radius, equal)
 
 
 def _checked_constraints(function: Callable[[cp.Variable], Any], coef: cp.Variable) -> list:
@@ -176,10 +205,12 @@ def _has_integers(part: Any) -> bool:
     return isinstance(part, cp.FiniteSet) or any(map(_has_integers, part.args))
 
 
-def _linear_part(coef: cp.Variable, stated: list[cp.Constraint]) -> tuple[Matrix, Floats, bool]:
-    """The linear rows of cvxpy's conic form, and whether that form has other cones."""
+def _linear_part(
+    coef: cp.Variable, stated: list[cp.Constraint]
+) -> tuple[Matrix, Floats, int, bool]:
+    """The linear rows of cvxpy's conic form, its equations' count, and whether it is curved."""
     if not stated:
-        return sparse.csr_array((0, coef.size)), np.empty(0), False
+        return sparse.csr_array((0, coef.size)), np.empty(0), 0, False
     # The objective numbers the coefficients, to find them among the conic form's variables.
     program = cp.Problem(cp.Minimize(np.arange(1, coef.size + 1) @ coef), stated)
     form = program.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
@@ -194,7 +225,7 @@ def _linear_part(coef: cp.Variable, stated: list[cp.Constraint]) -> tuple[Matrix
     if not (np.isfinite(rows.data).all() and (limits > -np.inf).all()):
         raise ValueError("A constraint of domain has NaN or an impossible infinity; remove it.")
     rows.eliminate_zeros()
-    return rows[limits < np.inf], limits[limits < np.inf], curved
+    return rows[limits < np.inf], limits[limits < np.inf], equal, curved
 
 
 def _ball_radii(coef: cp.Variable, stated: list[cp.Constraint]) -> list[float]:

@@ -6,14 +6,12 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from robustslope.arrays import EPS, Floats, Mask
+from robustslope.arrays import ROUNDING, Floats, Mask
 from robustslope.errors import require_memory
 from robustslope.inputs import LARGEST, as_choice, as_floats, as_number, as_vector
-from robustslope.problems.domains import Domain
 from robustslope.problems.problem import Problem
 from robustslope.problems.selector_maps import ResidualMap, Residuals
 
-BACKWARD_ERROR = 16 * EPS  # what counts as rounding, relative to each column of Z and to y
 BYTES_PER_ENTRY = 1200  # of Z, through cvxpy and a solver
 
 
@@ -27,33 +25,18 @@ class SelectorProblem(Problem):
     Attributes:
         delta: The bound on the error in each entry of Z.
         eps: The bound on the noise.
-        domain: "reals", "nonnegative", "simplex" or the user's function, as given.
         compensation: The diagonal subtracted from Z'Z / n, or None.
-        stated_region: The domain in checked form. Read it through `region`.
         map: The map b -> g - A b.
     """
 
     delta: float
     eps: float
-    domain: Any
     compensation: Floats | None
-    stated_region: Domain
     map: ResidualMap
 
     def __post_init__(self) -> None:
         if self.delta > LARGEST:
             raise ValueError(f"delta is {self.delta:g}, beyond {LARGEST:g}; change the units of Z.")
-
-    @property
-    def region(self) -> Domain:
-        """The domain, at the present values of any cvxpy parameters."""
-        return self.stated_region.current()
-
-    def snapshot(self) -> Self:
-        """The problem as it stands now, whatever becomes of its domain's parameters."""
-        if self.stated_region.source is None:
-            return self
-        return replace(self, domain=self.region.constraints, stated_region=self.region)
 
     @property
     def is_pure(self) -> bool:
@@ -79,6 +62,25 @@ class SelectorProblem(Problem):
         growth = "(1 + delta) delta |b|_1 + " if "delta" in self.level_names else ""
         return f"|b|_1 subject to |Z'({residual}) / n{compensation}|_inf <= {growth}eps"
 
+    @property
+    def latex(self) -> str:
+        residual = r"y - b_0 - Z b" if self.data.intercept else r"y - Z b"
+        width = r"\delta \|b\|_1"
+        if not self.is_pure:
+            compensation = "" if self.compensation is None else " + D b"
+            residual = rf"\tfrac{{1}}{{n}} Z^\top ({residual}){compensation}"
+            width = rf"(1 + \delta) {width} + " * ("delta" in self.level_names) + r"\varepsilon"
+        domains = {
+            "reals": "",
+            "nonnegative": r" \\ & b \ge 0",
+            "simplex": r" \\ & b \ge 0, \quad \textstyle\sum_j b_j = 1",
+        }
+        domain = domains.get(self.region.name, r" \\ & b \in \Theta")
+        return (
+            r"\begin{aligned} \text{minimise} \quad & \|b\|_1 \\ \text{subject to} \quad & "
+            rf"\left\| {residual} \right\|_\infty \le {width}{domain} \end{{aligned}}"
+        )
+
     def parameters(self) -> list[tuple[str, str]]:
         facts = [(name, f"{getattr(self, name):.6g}") for name in sorted(self.level_names)]
         if self.compensation is not None:
@@ -100,41 +102,42 @@ class SelectorProblem(Problem):
         """The lifted program, with t in place of |b|_1 in the bound.
 
         Its variables are `coef`, `t`, `fitted` (Z b, so that Z'Z is not formed) and, in the pure
-        selector, `intercept`. It is the stated problem when delta = 0 or the domain fixes every
-        sign. Otherwise it is **only a relaxation**, whose optimum solves the stated problem if
+        selector, `intercept`. Its first two constraints are the bound.
+
+        It is the stated problem when delta = 0 or the domain fixes every sign.
+        Otherwise it is **only a relaxation**, whose optimum solves the stated problem if
         |b|_1 = t there. That always holds for `mu_selector` on the reals. `robustslope.solve`
         solves the stated problem in every case.
         """
-        self.require_whole_fits()
-        data, signs = self.data, self.region.signs
-        coef, t = cp.Variable(data.shape[1], name="coef"), cp.Variable(name="t")
-        b = cp.multiply(data.scale, coef) if data.standardize else coef
-        product, definitions = self.map.expression(b)
-        residual = self.map.target - product
-        if self.has_free_intercept:
-            residual -= cp.Variable(name="intercept") - (data.y.mean() - data.mean @ coef)
-        signs_are_open = signs.all(axis=0).any()
-        lift = cp.norm1(b) <= t if signs_are_open else np.where(signs[0], 1, -1) @ b == t
-        width = self.growth * t + self.eps
-        return cp.Problem(
-            cp.Minimize(t),
-            [
-                -width <= residual,
-                residual <= width,
-                lift,
-                *definitions,
-                *self.region.constraints(coef),
-            ],
-        )
-
-    def require_whole_fits(self) -> None:
-        """Refuse the whole program if it is too large to build."""
         require_memory(
             "The whole selector program",
             BYTES_PER_ENTRY * self.X.size,
-            "robustslope.solve needs only a few of its rows and columns, if whole=False and the "
-            "domain is polyhedral.",
+            "By default robustslope.solve needs only a few of its rows and columns, if the domain "
+            "is polyhedral.",
         )
+        data, signs = self.data, self.region.signs
+        coef, t = cp.Variable(data.shape[1], name="coef"), cp.Variable(name="t")
+        residual, definitions = self.map.expression(coef, data)
+        if self.has_free_intercept:  # `residual` is centred, which takes this much off
+            level = cp.Constant(sum(data.y_mean_parts), "mean(y)")
+            residual -= (
+                cp.Variable(name="intercept") - level + cp.Constant(data.mean, "mean(Z)") @ coef
+            )
+        width = cp.Constant(self.eps, "eps")
+        if self.growth:
+            growth = cp.Constant(self.growth, "delta" if self.is_pure else "(1 + delta) delta") * t
+            width = growth + width if self.eps else growth
+        b = cp.multiply(cp.Constant(data.scale, "scale"), coef) if data.standardize else coef
+        if signs.all(axis=0).any():
+            lift = cp.norm1(b) <= t
+        else:
+            lift = (
+                cp.sum(b) == t
+                if signs[0].all()
+                else cp.Constant(2 * signs[0] - 1, "signs") @ b == t
+            )
+        bound = [residual <= width, -width <= residual]
+        return cp.Problem(cp.Minimize(t), [*bound, lift, *definitions, *self.region.stated(coef)])
 
     def objective(self, coef: Any) -> float:
         """|b|_1."""
@@ -172,7 +175,7 @@ class SelectorProblem(Problem):
             products -= push[:p] / self.data.scale
             value -= float(self.region.limits @ multipliers)
             # The domain's own variables are free, so their terms must cancel.
-            if multipliers.min() < 0 or (np.abs(push[p:]) > BACKWARD_ERROR * sizes[p:]).any():
+            if multipliers.min() < 0 or (np.abs(push[p:]) > ROUNDING * sizes[p:]).any():
                 value = -np.inf
         return value, np.array([products, -products]) + self.growth * norm
 
@@ -184,12 +187,12 @@ class SelectorProblem(Problem):
     def intercept_and_residual(self, coef: Floats) -> tuple[float, Floats]:
         """The best intercept b0 for `coef`, and y - b0 - Z coef."""
         data = self.data
-        residual = self.map.response - self.map.fitted(coef * data.scale)
+        residual = self.map.response - data.design.times(coef * data.scale)
         if not data.intercept:
             return 0.0, residual
         rest = _midrange(residual) if self.is_pure else 0.0
-        level = np.median(data.y - self.map.response)  # the mean that was taken off
-        return float(level + rest - data.mean @ coef), residual - rest
+        high, low = data.y_mean_parts
+        return float(high - data.mean @ coef + (low + rest)), residual - rest
 
 
 def norm_bound(value: float, slopes: Floats, signs: Mask) -> float:

@@ -3,13 +3,17 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from robustslope.arrays import Floats, frozen
+from robustslope.arrays import Floats
+from robustslope.errors import require_memory
 from robustslope.inputs import as_floats, as_number, as_vector, require_same_order
 from robustslope.problems.data import Data
 from robustslope.problems.domains import as_domain
 from robustslope.problems.selector import SelectorProblem
 from robustslope.problems.selector_maps import Correlations, ResidualMap, Residuals
+
+BYTES_PER_LINE = 400  # per row and per column of Z, in the vectors of a solve
 
 
 def dantzig(
@@ -25,7 +29,7 @@ def dantzig(
 
     The arguments are those of `mu_selector`, of which this is the case delta = 0.
     """
-    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    data = _data(Z, y, intercept, standardize)
     return _selector("dantzig", data, 0, eps, domain)
 
 
@@ -54,7 +58,7 @@ def mu_selector(
         intercept: Fit an unpenalised intercept, by centring y and the columns of Z.
         standardize: State the norm and the bound on columns of unit root mean square.
     """
-    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    data = _data(Z, y, intercept, standardize)
     return _selector("mu_selector", data, delta, eps, domain)
 
 
@@ -73,7 +77,7 @@ def pure_mu_selector(
 
     The arguments are those of `mu_selector`. An intercept is a free variable inside the sup norm.
     """
-    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    data = _data(Z, y, intercept, standardize)
     return _selector("pure_mu_selector", data, delta, 0, domain)
 
 
@@ -96,25 +100,37 @@ def compensated_selector(
     `compensation` is the variance of the error in each column of Z, in the units of Z: one number
     or one per column. The other arguments are those of `mu_selector`.
     """
-    data = Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+    data = _data(Z, y, intercept, standardize)
     require_same_order(compensation, "compensation", data.names, "Z.columns")
     variances = _as_variances(compensation, data.shape[1])
     return _selector("compensated_selector", data, delta, eps, domain, variances)
 
 
+def require_room(Z: Any) -> None:
+    """Refuse a sparse matrix whose sides alone, however few its entries, would exhaust memory."""
+    if sparse.issparse(Z):
+        require_memory(
+            f"A selector on a matrix of shape {Z.shape}",
+            BYTES_PER_LINE * sum(map(int, Z.shape)),
+            "Drop the rows and columns that are empty.",
+        )
+
+
+def _data(Z: Any, y: Any, intercept: bool, standardize: bool) -> Data:
+    require_room(Z)
+    return Data.of(Z, y, intercept=intercept, standardize=standardize, name="Z")
+
+
 def _selector(
     name: str, data: Data, delta: Any, eps: Any, domain: Any, compensation: Floats | None = None
 ) -> SelectorProblem:
-    p, response = data.shape[1], data.y
-    if data.intercept:
-        response = response - response.mean()
-        response = frozen(response - response.mean())  # the rounding error of the first mean
+    p, response = data.shape[1], data.centred_y
     residual_map: ResidualMap
     if name == "pure_mu_selector":
         residual_map = Residuals(data.design, response)
     else:
         diagonal = np.zeros(p) if compensation is None else compensation / data.scale**2
-        residual_map = Correlations(data.design, response, diagonal)
+        residual_map = Correlations(data.design, response, diagonal, np.zeros(p))
     return SelectorProblem(
         name=name,
         data=data,

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from robustslope.arrays import EPS, Floats, Indices, Mask
 from robustslope.solving.selector.linear import (
-    ROUNDING,
+    NOISE,
     LinearProgram,
     Submatrix,
     System,
@@ -79,7 +79,7 @@ class Side:
             rows = rows[rows != moved - size]
 
         def noise(x: Floats) -> Floats:
-            return ROUNDING * system.magnitude(np.abs(x))
+            return NOISE * system.magnitude(np.abs(x))
 
         return self._cleaned(x, system.product(x), noise(x), system.product, noise, rows)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustslope.arrays import Mask
-from robustslope.solving.selector.certificate import Figure
+from robustslope.certificates.selector import Figure
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import PrimalDual
 from robustslope.solving.selector.relaxation import Relaxed

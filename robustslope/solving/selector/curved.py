@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Mask
+from robustslope.certificates import selector as certificate
+from robustslope.certificates.selector import Figure
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.dispatcher import attempts
-from robustslope.solving.selector import certificate
-from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import PrimalDual
 from robustslope.solving.selector.relaxation import Relaxed

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustslope.arrays import EPS, Floats, Indices
+from robustslope.arrays import Floats, Indices
+from robustslope.certificates.rounding import ROUNDING
 
-ROUNDING = 4 * EPS  # the error of a computed sum, relative to the size of its terms
+NOISE = ROUNDING / 2  # what the polish leaves must pass the certificate with room to spare
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class System:
 
     def noise(self, x: Floats) -> Floats:
         """The rounding error to expect in each slack."""
-        return ROUNDING * (self.magnitude(np.abs(x)) + self.floor_size)
+        return NOISE * (self.magnitude(np.abs(x)) + self.floor_size)
 
 
 @dataclass(frozen=True)

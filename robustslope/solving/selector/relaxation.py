@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robustslope.arrays import Floats, Mask
+from robustslope.certificates import selector as certificate
+from robustslope.certificates.selector import Figure
 from robustslope.solving.dispatcher import dispatch
-from robustslope.solving.selector import certificate
-from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.generation import generate
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import PrimalDual, Submatrix

@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from robustslope.certificates import selector as certificate
+from robustslope.certificates.selector import Figure
 from robustslope.errors import InfeasibleError, TimeLimitError
 from robustslope.problems.selector import SelectorProblem
-from robustslope.solving.selector import certificate
 from robustslope.solving.selector.branching import Relax, branch, is_slack
-from robustslope.solving.selector.certificate import Figure
 from robustslope.solving.selector.curved import DOMAIN_TOLERANCE, OVER_HALF_SPACE, CurvedRelaxation
 from robustslope.solving.selector.lift import Lift
 from robustslope.solving.selector.linear import PrimalDual
+from robustslope.solving.selector.refinement import refined
 from robustslope.solving.selector.relaxation import LinearRelaxation, Relaxed
 from robustslope.solving.selector.uniqueness import is_unique
 from robustslope.solving.settings import Settings
@@ -39,7 +40,21 @@ class SelectorRoute:
             InfeasibleError: No point of the domain meets the bound.
             TimeLimitError: Branching reached its default limit.
         """
-        problem = problem.snapshot()
+        best = self._best_point(problem.snapshot(), settings)
+        if best is None or best.gap > settings.tol or best.problem.region.curved:
+            return best
+        last = self._last
+        best = refined(best, lambda rest: self._if_feasible(rest, settings), settings.tol)
+        self._last = last
+        return best
+
+    def _if_feasible(self, problem: SelectorProblem, settings: Settings) -> SelectorSolution | None:
+        try:
+            return self._best_point(problem, settings)
+        except InfeasibleError:
+            return None
+
+    def _best_point(self, problem: SelectorProblem, settings: Settings) -> SelectorSolution | None:
         lift, region = Lift(problem), problem.region
         # A curved domain is first widened to its linear part, which often holds the answer.
         first = replace(settings, whole=False) if region.curved else settings

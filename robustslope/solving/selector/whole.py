@@ -19,7 +19,7 @@ class WholeProgram:
     """
 
     def __init__(self, lift: Lift, signs: Mask) -> None:
-        lift.problem.require_whole_fits()
+        lift.problem.to_cvxpy()
         self.linear = linear = lift.program(signs)
         floor_unit, cost_unit = self._units = linear.units()
         self.unit = floor_unit * cost_unit
@@ -27,7 +27,9 @@ class WholeProgram:
         self._x = cp.Variable(self._allowed.size, nonneg=True)
         x = cp.multiply(self._allowed * floor_unit / linear.dual.scale, self._x)
         b = x[: lift.p] - x[lift.p : 2 * lift.p]
-        product, self._constraints = lift.map.expression(b, floor_unit)
+        data = lift.problem.data
+        residual, self._constraints = lift.map.expression(b / data.scale, data)
+        product = lift.map.target - residual
         rows = cp.hstack([product, -product])
         if lift.growth:  # through a variable, or each row would hold every column
             norm = cp.Variable()

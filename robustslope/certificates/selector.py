@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robustslope.arrays import Floats, Mask
-from robustslope.problems.selector import BACKWARD_ERROR, SelectorProblem, norm_bound
+from robustslope.certificates.rounding import allowance
+from robustslope.problems.selector import SelectorProblem, norm_bound
 
 MOST_EXCUSED = 1e-3  # rounding that could move the optimum by more than this excuses nothing
 
@@ -39,7 +40,7 @@ def infeasibility(problem: SelectorProblem, b: Floats, own: Floats) -> Figure:
     def relative(worst: float) -> float:
         return max(outside, worst / (width + worst) if worst > 0 else 0.0)
 
-    return Figure(relative(excess.max()), relative((excess - BACKWARD_ERROR * sizes).max()))
+    return Figure(relative(excess.max()), relative((excess - allowance(sizes)).max()))
 
 
 def lower_bound(
@@ -62,7 +63,7 @@ def lower_bound(
     if multipliers.any():
         value_size += np.abs(region.limits) @ multipliers
         slope_sizes += (multipliers @ abs(region.rows))[:p] / problem.data.scale
-    value_error, slope_errors = BACKWARD_ERROR * value_size, BACKWARD_ERROR * slope_sizes
+    value_error, slope_errors = allowance(value_size), allowance(slope_sizes)
     if b is None:
         # Infeasibility must not rest on the rounding error of the value. Nor, on the reals, may
         # it rest on a square A that is singular only within rounding error.
