@@ -24,7 +24,7 @@ def dual_sorted_l1(v: Floats, weights: Floats) -> float:
         return largest / float(weights[0])
     # An entry below the last weight times the first ratio cannot raise the maximum.
     magnitudes = np.sort(magnitudes[~(magnitudes < largest * (weights[-1] / weights[0]))])[::-1]
-    weights = weights[: magnitudes.size]
+    magnitudes, weights = magnitudes[: weights.size], weights[: magnitudes.size]
     # Summing differences keeps the rounding error small where the ratio is near 1.
     excess, total = np.cumsum(magnitudes - weights), np.cumsum(weights)
     ratio = 1 + float((excess / total).max())

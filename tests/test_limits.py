@@ -9,7 +9,8 @@ from penalised_cases import BUILDERS, build, recomputed_gap, regression
 
 import robustslope as rs
 from robustslope.errors import TooLargeError
-from robustslope.solving.penalised import search
+from robustslope.solving.penalised import working_set
+from robustslope.solving.solve import fastest
 
 
 def test_a_time_out_hands_back_a_point_with_its_true_gap():
@@ -24,12 +25,12 @@ def test_a_time_out_hands_back_a_point_with_its_true_gap():
 
 
 def test_a_wrong_polish_is_never_returned(monkeypatch):
-    right = search.polished
+    right = working_set.WorkingSet.unstacked
     monkeypatch.setattr(
-        search, "polished", lambda *args: (p._replace(x=1.01 * p.x) for p in right(*args))
+        working_set.WorkingSet, "unstacked", lambda self, p: right(self, p._replace(x=1.01 * p.x))
     )
     with pytest.raises(rs.NotCertifiedError) as raised:
-        rs.solve(build("lasso", *regression(20, 5)))
+        fastest(build("lasso", *regression(20, 5)))
     assert raised.value.gap > 1e-6
 
 

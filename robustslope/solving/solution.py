@@ -1,5 +1,6 @@
 """A solution with its certificate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -16,6 +17,23 @@ P = TypeVar("P", bound=Problem)
 
 DUALITY_GAP = "duality gap"
 WITHIN_ROUNDING = "duality gap, for data within rounding error of yours"
+
+
+class _Deferred:
+    """A flag that may be given as a function, which is called when the flag is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> bool:
+        if instance is None:
+            raise AttributeError(self._name)  # tells dataclass that there is no default
+        if callable(value := vars(instance)[self._name]):
+            value = vars(instance)[self._name] = bool(value())
+        return bool(value)
+
+    def __set__(self, instance: object, value: bool | Callable[[], bool]) -> None:
+        vars(instance)[self._name] = value
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,14 +70,14 @@ class Solution(Summarised, Generic[P]):
     verified: str = DUALITY_GAP
     method: str = "fast"
     solver: str
-    unique: bool
+    unique: _Deferred = _Deferred()
     certified: bool = True
     overwhelmed: bool = False
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray):
+            if isinstance(value := vars(self)[field.name], np.ndarray):
                 object.__setattr__(self, field.name, frozen(value))
 
     @property

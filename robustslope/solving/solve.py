@@ -9,7 +9,8 @@ from robustslope.inputs import as_choice, as_flag, as_number
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
 from robustslope.solving.dispatcher import solver_name
-from robustslope.solving.penalised.route import PenalisedRoute
+from robustslope.solving.penalised.engine import FastEngine
+from robustslope.solving.route import PenalisedRoute
 from robustslope.solving.selector.route import SelectorRoute
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import P, Solution
@@ -92,7 +93,7 @@ def route_for(problem: Problem) -> Route:
             "robustslope.lasso returns. A cvxpy program has its own solve method."
         )
     problem.data.require_unchanged()
-    return PenalisedRoute() if isinstance(problem, PenalisedProblem) else SelectorRoute()
+    return PenalisedRoute(FastEngine) if isinstance(problem, PenalisedProblem) else SelectorRoute()
 
 
 def certified_solution(route: Route, problem: P, settings: Settings) -> Solution[P]:

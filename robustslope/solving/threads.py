@@ -8,8 +8,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -20,6 +23,16 @@ def one_blas_thread() -> Iterator[None]:
         return
     with _pools().limit(limits=1):
         yield
+
+
+def on_one_thread(items: Iterator[T]) -> Iterator[T]:
+    """Compute each item under `one_blas_thread`, and leave the reader its threads."""
+    while True:
+        with one_blas_thread():
+            item = next(items, None)
+        if item is None:
+            return
+        yield item
 
 
 @cache

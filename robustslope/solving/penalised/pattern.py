@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from robustslope.arrays import Floats, Indices, Mask
-from robustslope.solving.penalised.restricted import Block
+from robustslope.solving.penalised.subproblem import Block
 
 ZERO, NOTHING = -2, -1  # floors that are not clusters
 
@@ -37,13 +37,13 @@ class Pattern:
         empty = np.empty(0, dtype=np.intp)
         members, starts, sums, floors = [empty], [empty], [np.empty(0)], [empty]
         entries = clusters = 0
-        for part, weights in blocks:
+        for part, weights, nonnegative in blocks:
             order = x[part].nonzero()[0] + part.start
             if order.size == 0:
                 continue
             if weights[0] == weights[-1]:
                 first = np.arange(order.size)
-                floor = np.full(order.size, ZERO if weights[0] > 0 else NOTHING)
+                floor = np.full(order.size, ZERO if weights[0] > 0 or nonnegative else NOTHING)
             else:
                 order = order[(-np.abs(x[order])).argsort()]
                 magnitudes = np.abs(x[order])
@@ -71,7 +71,7 @@ class Pattern:
     @cached_property
     def bounds(self) -> Indices:
         """`starts`, and then the end of the last cluster."""
-        return np.append(self.starts, self.members.size)
+        return np.concatenate([self.starts, [self.members.size]])
 
     @cached_property
     def sizes(self) -> Indices:

@@ -1,4 +1,4 @@
-"""The exact minimiser on one pattern, in closed form."""
+"""The exact minimiser on one pattern, in closed form, and the way to the right pattern nearby."""
 
 from collections.abc import Iterator
 
@@ -7,66 +7,127 @@ import numpy as np
 from robustslope.arrays import Floats, length
 from robustslope.solving.penalised.face import WELL_POSED, Face
 from robustslope.solving.penalised.pattern import Pattern
-from robustslope.solving.penalised.restricted import Point
+from robustslope.solving.penalised.subproblem import Iterate, Subproblem
+from robustslope.solving.settings import Settings
 
 NEGLIGIBLE = 1e-11  # a margin that moves the fit by less, relative to y, is taken for a tie
+NEARLY_OPTIMAL = 1000  # times the error that optimality allows
+MOST_PATTERNS = 12
 
 
 class ClosedForm:
-    """For every softness s, the minimiser is c = c0 - s d and its dual point is u = r0 / s + A d.
+    """For every smoothing s, the minimiser is c = c0 - s d and its dual point is u = r0 / s + A d.
 
     c0 is least squares on A, r0 its residual, and A'A d the clusters' weights. Nothing is divided
     by a vanishing residual, so the dual point stays exact at interpolation.
     """
 
     def __init__(self, face: Face, x: Floats) -> None:
-        self.face = face
-        program, weights = face.program, face.pattern.weights
+        self.face, problem = face, face.problem
         self._fit = face.pattern.values(x)
-        self._unexplained = program.y - program.times(x)
-        self._drift, self._pull = np.zeros(weights.size), np.zeros(program.y.size)
-        for refinement in range(2 if face.independence > 1000 * WELL_POSED else 4):
-            step = face.regress(self._unexplained)
-            self._fit = self._fit + step
-            self._unexplained -= face.times(step)
-            step = face.solve(weights - face.correlate(self._pull) if refinement else weights)
-            self._drift += step
-            self._pull += face.times(step)
-        if length(self._unexplained) <= program.residual_rounding(face.pattern.expand(self._fit)):
-            self._unexplained[:] = 0
-        self.softness = program.loss.softness_on_face(length(self._unexplained), length(self._pull))
+        self._residual = problem.y - face.times(self._fit)
+        self._drift, self._subgradient = np.zeros(self._fit.size), np.zeros(problem.y.size)
+        self._correct(face.pattern.weights)
 
-    def values(self, softness: float) -> Floats:
-        return self._fit - softness * self._drift
+    def refine(self) -> "ClosedForm":
+        """Iterative refinement, for the digits that the normal equations lose."""
+        for _ in range(1 if self.face.independence > 1000 * WELL_POSED else 3):
+            self._correct(self.unmet_weights())
+        return self
 
-    def dual(self, softness: float) -> Floats:
-        return self._pull + self._unexplained / softness if softness else self._pull
+    def _correct(self, unmet: Floats) -> None:
+        face, problem = self.face, self.face.problem
+        step = face.regress(self._residual)
+        self._fit = self._fit + step
+        self._residual -= face.times(step)
+        step = face.solve(unmet)
+        self._drift += step
+        self._subgradient += face.times(step)
+        if length(self._residual) <= problem.residual_rounding(face.pattern.expand(self._fit)):
+            self._residual[:] = 0
+        lengths = length(self._residual), length(self._subgradient)
+        self.smoothing = problem.loss.softness_on_face(*lengths)
+
+    def values(self, smoothing: float) -> Floats:
+        return self._fit - smoothing * self._drift
+
+    def dual(self, smoothing: float) -> Floats:
+        return self._subgradient + self._residual / smoothing if smoothing else self._subgradient
+
+    def nearest_dual(self, u: Floats) -> Floats:
+        """The point nearest to u that meets the clusters' weights.
+
+        At a zero residual with fewer clusters than rows, the pattern leaves the dual point open.
+        """
+        for _ in range(2):
+            u = u + self.face.times(
+                self.face.solve(self.face.pattern.weights - self.face.correlate(u))
+            )
+        return u
 
     def unmet_weights(self) -> Floats:
         """Zero, unless the penalty falls along a direction that leaves the fit unchanged."""
-        return self.face.pattern.weights - self.face.correlate(self._pull)
+        return self.face.pattern.weights - self.face.correlate(self._subgradient)
+
+    def point(self, guess: Iterate) -> Iterate:
+        """The minimiser for the loss itself. Where there is none, that for a larger smoothing."""
+        smoothing = self.smoothing
+        if smoothing == np.inf:
+            smoothing = 2 * max(guess.smoothing, self.face.problem.smoothing_floor)
+        u = self.dual(smoothing)
+        if smoothing == 0 and len(self.face.pattern) < u.size:
+            nearest = self.nearest_dual(guess.u)
+            u = nearest if length(nearest) <= self.face.problem.loss.dual_radius else u
+        return Iterate(self.face.pattern.expand(self.values(smoothing)), u, smoothing)
 
 
-def polished(form: ClosedForm, guessed_softness: float) -> Iterator[Point]:
-    """The face's minimiser: first with its rounding noise made into exact zeros and ties."""
-    face = form.face
-    program, pattern = face.program, face.pattern
-    softness = form.softness if form.softness < np.inf else guessed_softness
-    values, u = form.values(softness), form.dual(softness)
-    target = program.y - softness * u
-    restart = softness or guessed_softness
-    if softness == 0 or face.independence < 1000 * WELL_POSED:
-        values = values + face.regress(target - face.times(values))
-    larger_norms = np.maximum(face.norms, np.append(face.norms, [0, 0])[pattern.floors])
-    noise = np.abs(pattern.margins(values)) * larger_norms <= NEGLIGIBLE * length(program.y)
-    if noise.any():
-        x = pattern.merge(values, noise)
-        merged = Face(program, Pattern.of(x, program.blocks))
-        for _ in range(2):
-            x = x + merged.pattern.expand(merged.regress(target - program.times(x)))
-        yield Point(x, u, restart)
-    x = pattern.expand(values)
-    yield Point(x, u, restart)
-    if softness < guessed_softness / 2:
-        # Where the noise is close to rounding, a softer dual point is the more accurate one.
-        yield Point(x, form.dual(guessed_softness), restart)
+def polish(problem: Subproblem, guess: Iterate, settings: Settings) -> Iterator[Iterate]:
+    """Points that seem optimal, if the guess is close enough to lead to one.
+
+    This is the primal-dual active-set method: solve on a pattern, and read the next one off a
+    proximal gradient step, for as long as those steps shorten.
+    """
+    x, shortest = guess.x, np.inf
+    for _ in range(MOST_PATTERNS):
+        if settings.expired:
+            return
+        form = ClosedForm(Face(problem, Pattern.of(x, problem.blocks)), x)
+        x, size, error = problem.natural_step(point := form.point(guess))
+        if error > 1 and (size < 1e-7 * length(point.u) or form.face.independence < 1e-3):
+            x, size, error = problem.natural_step(point := form.refine().point(guess))
+        if error <= NEARLY_OPTIMAL and form.smoothing < np.inf:
+            yield from exact_points(form, point, guess)
+        if error <= 1 or not size < 0.8 * shortest:
+            return
+        shortest = size
+
+
+def exact_points(form: ClosedForm, point: Iterate, guess: Iterate) -> Iterator[Iterate]:
+    """The face's minimiser in ever more careful versions, without ties or zeros left as noise."""
+    face, pattern = form.face, form.face.pattern
+    yield _tidied(face, point)
+    x, u, smoothing = form.refine().point(guess)
+    x = x + pattern.expand(face.regress(face.problem.y - smoothing * u - face.problem.times(x)))
+    yield (tidied := _tidied(face, Iterate(x, u, smoothing)))
+    if tidied.x is not x:
+        yield Iterate(x, u, smoothing)
+    if smoothing < face.problem.smoothing_floor:
+        # Where the residual is close to rounding, its direction is not the best dual point.
+        for dual in (form.nearest_dual(guess.u), form.dual(np.inf)):
+            yield tidied._replace(u=dual)
+
+
+def _tidied(face: Face, point: Iterate) -> Iterate:
+    """With margins of the size of rounding noise made into exact zeros and ties."""
+    problem, pattern = face.problem, face.pattern
+    values = pattern.values(point.x)
+    larger_norms = np.maximum(face.norms, np.concatenate([face.norms, [0, 0]])[pattern.floors])
+    margins = pattern.margins(values) * larger_norms
+    noise = np.abs(margins) <= NEGLIGIBLE * min(length(problem.y), problem.response_size)
+    if not noise.any():
+        return point
+    x, target = pattern.merge(values, noise), problem.y - point.smoothing * point.u
+    merged = Face(problem, Pattern.of(x, problem.blocks))
+    for _ in range(2):
+        x = x + merged.pattern.expand(merged.regress(target - problem.times(x)))
+    return point._replace(x=x)

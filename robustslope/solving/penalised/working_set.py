@@ -1,176 +1,149 @@
-"""Grow a set of columns until the certificate holds on all of them."""
-
-from collections.abc import Iterable
-from dataclasses import replace
+"""The columns in play: which they are, and when more must join."""
 
 import numpy as np
 
-from robustslope.arrays import Floats, Indices
+from robustslope.arrays import Floats, Indices, length
+from robustslope.certificates.rounding import allowance
 from robustslope.problems.penalised import PenalisedProblem
-from robustslope.solving.penalised.certificate import certify
-from robustslope.solving.penalised.conic import whole_guesses
-from robustslope.solving.penalised.restricted import Point, Restricted
-from robustslope.solving.penalised.search import Candidate, Search
-from robustslope.solving.penalised.uniqueness import is_unique, possible_ranks
-from robustslope.solving.settings import Settings
+from robustslope.solving.penalised.columns import INTERCEPT, Columns
+from robustslope.solving.penalised.subproblem import OPTIMAL, Block, Iterate, Subproblem
 
-SMALLEST_SET, SMALLEST_INCREASE = 50, 15
-MOST_ROUGH_ROUNDS = 12
-COSTLY_PASS = 5_000_000  # entries of X, past which a pass costs more than a restricted solve
+FEWEST_SPARE = 50  # columns beyond the support
+MOST_EXCHANGES = 8  # at one level. After them the set only grows, and doubles its increments
 
 
 class WorkingSet:
-    """The columns in play, the problem restricted to them, and the current point.
+    """The problem restricted to some columns, and the current point.
 
     It outlives a solve, so that the next level of a path starts where this one ended.
+
+    Attributes:
+        indices: The columns: any intercept, the unpenalised ones, and then the others.
+        subproblem: The problem on them.
+        point: The latest iterate.
+        products: X'u for every column, when they were last priced.
     """
 
-    def __init__(self, problem: PenalisedProblem, y: Floats, response_size: float) -> None:
-        data = problem.data
-        self.design, self.centred = data.design, data.intercept
-        self.columns: Indices = np.arange(0)
-        self.program = Restricted(
-            self.design.take(self.columns),
-            y,
-            response_size,
-            problem.loss,
-            problem.lam,
-            problem.shift_weights,
-            fits_intercept=data.intercept and problem.mu is not None,
+    def __init__(self, problem: PenalisedProblem) -> None:
+        self.design, n = problem.design, problem.y.size
+        weights, has_shifts = problem.sample_weight, problem.mu is not None
+        self._roots = np.ones(n) if weights is None else np.sqrt(weights)
+        self._y = problem.y * self._roots
+        self._diagonal = 1 / self._roots if has_shifts else None
+        self._size = (
+            3 * _lower_quartile(problem.y) * n**0.5 if has_shifts else length(self._y) or 1.0
         )
-        softness = problem.loss.softness(response_size)
-        self.point = Point(np.zeros(self.program.size), y / softness, softness)
-        self.products: Floats | None = None  # X'u, for every column
-        self._search: Search | None = None
+        # Without shifts, centring has already removed the intercept.
+        self._first = int(problem.data.intercept and has_shifts)
+        self.indices: Indices = np.concatenate(
+            [np.full(self._first, INTERCEPT), problem.unpenalised]
+        )
+        self._free = self.indices.size
+        self._columns = Columns.of(self.design, self.indices, self._roots)
+        self.set_weights(problem)
+        smoothing = problem.loss.softness(self._size)
+        self.point = Iterate(np.zeros(self._free + n * has_shifts), self._y / smoothing, smoothing)
+        self.products: Floats | None = None
+        self._support_at_growth = 0
 
-    def solve(self, problem: PenalisedProblem, settings: Settings) -> tuple[Candidate, str]:
-        """The best candidate, with its certificate on the whole problem, and the solver."""
-        self.program = replace(self.program, lam=problem.lam)
-        search = self._search = Search(settings, self.centred, self._search)
-        if settings.whole:
-            self._restrict(np.arange(self.design.shape[1]))
-            answers = whole_guesses(problem, self.program, settings)
-            return self._exact_round(search, answers), search.solver
-        if self.products is None:
-            self._move_to(search.rough(self.program, self.point))
-        if self._grow() and (
-            not search.is_warm or self.point.softness >= search.floor(self.program)
-        ):
-            self._rough_rounds(search)
-        increase = SMALLEST_INCREASE  # doubles, so that all the columns are soon reached
-        while True:
-            best = self._exact_round(search)
-            if best.certificate.gap <= settings.target or settings.expired:
-                return best, search.solver
-            if (columns := self._next_columns(self.columns.size + increase)) is None:
-                return best, search.solver
-            del best  # which holds the old copy of the columns
-            self._restrict(columns)
-            increase *= 2
-
-    def solve_without_columns(self, settings: Settings) -> Floats:
-        """X'u at the best point that has no coefficients."""
-        self._exact_round(Search(settings, self.centred))
-        assert self.products is not None
-        return self.products
-
-    def is_unique(self, best: Candidate) -> bool:
-        """Whether the whole problem has one solution."""
-        assert self.products is not None
-        possible = np.flatnonzero(possible_ranks(self.products, self.program.lam, 0.0))
-        missing = np.setdiff1d(possible, self.columns, assume_unique=True)
-        program = self.program
-        if missing.size > program.y.size:
-            return False
-        if missing.size:
-            program = replace(program, design=self.design.take(np.append(self.columns, missing)))
-        return is_unique(program, best.point.u, best.face)
-
-    @property
-    def coef(self) -> Floats:
-        """The coefficients of the columns in the set."""
-        return self.point.x[: self.columns.size]
+    def set_weights(self, problem: PenalisedProblem) -> None:
+        """Move to another level."""
+        self._problem, self._exchanges = problem, 0
+        self._shift_weights = problem.shift_weights
+        self._restrict()
 
     @property
     def is_everything(self) -> bool:
-        return self.columns.size == self.design.shape[1]
+        return self.indices.size - self._first == self.design.shape[1]
 
     @property
-    def _pass_is_costly(self) -> bool:
-        return self.design.matrix.size > COSTLY_PASS
+    def is_filling(self) -> bool:
+        """Whether the support has taken half of the room that it was last given."""
+        support = np.count_nonzero(self.point.x[: self.indices.size])
+        return bool(2 * support >= self._support_at_growth + self.indices.size)
 
-    @property
-    def _most_copied(self) -> float:
-        """A larger copy would save little time, or on tall data take half of X in memory."""
+    def unstacked(self, point: Iterate) -> tuple[Floats, Floats | None, Floats]:
+        """The coefficients, shifts and dual point of the whole problem."""
+        coef, width = np.zeros(self.design.shape[1]), self.indices.size
+        coef[self.indices[self._first :]] = point.x[self._first : width]
+        shift = None if self._diagonal is None else point.x[width:]
+        if (weights := self._problem.sample_weight) is None:
+            return coef, shift, point.u
+        return coef, None if shift is None else shift / weights, point.u * self._roots
+
+    def price(self) -> None:
+        """One pass over the whole matrix."""
+        self.point = self.subproblem.with_own_dual(self.point)
+        self.products = self.design.correlate(self.point.u * self._roots)
+
+    def grow(self) -> bool:
+        """Take in the columns that break the dual constraint most, if any outside does."""
+        assert self.products is not None
         n, p = self.design.shape
-        if n <= p:
-            return 0.7 * p
-        vectors = 10 if self.program.shift_weights is None else 70  # of length n, also held
-        return max(p / 6, 0.4 * p - vectors)
+        inside, lam = self.indices[self._first :], self._problem.rank_weights
+        x = self.point.x[self._first : self.indices.size].copy()
+        x[: self._free - self._first] = 1
+        support = inside[x != 0]
+        scores = self.products.copy() if self._problem.nonnegative else np.abs(self.products)
+        if lam[-1] == 0:
+            scores -= allowance(length(self.point.u)) * self.design.column_norms
+        scores[support] = -np.inf
+        wanted = _violators(scores, lam[support.size - self._problem.unpenalised.size :])
+        is_inside = np.zeros(p, dtype=bool)
+        is_inside[inside] = True
+        if is_inside[wanted].all():
+            return False
+        self._exchanges += 1
+        fewest = min(FEWEST_SPARE, max(p // 7, 20)) if n > p else FEWEST_SPARE
+        spare = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
+        size = max(support.size + spare, inside.size)
+        scores[support] = np.inf
+        if self._exchanges > MOST_EXCHANGES:
+            scores[inside] = np.inf
+            size = max(size, inside.size + (15 << self._exchanges - MOST_EXCHANGES))
+        chosen = np.arange(p) if size > 0.8 * p else np.argpartition(-scores, size)[:size]
+        entering = np.sort(chosen[~is_inside[chosen]])
+        is_inside[chosen] = False
+        self._exchange(self._first + np.flatnonzero(is_inside[inside]), entering)
+        self._support_at_growth = support.size
+        return True
 
-    def _rough_rounds(self, search: Search) -> None:
-        """Grow the set on cheap guesses, until it seems to hold the solution."""
-        for _ in range(MOST_ROUGH_ROUNDS):
-            self.point = search.rough(self.program, self.point)
-            roomy = 2 * np.count_nonzero(self.coef) < self.columns.size
-            if self.is_everything or (roomy and self._pass_is_costly) or search.settings.expired:
-                return
-            self._move_to(self.point)
-            if not self._grow():
-                return
+    def _exchange(self, leaving: Indices, entering: Indices) -> None:
+        width, x = self.indices.size, self.point.x
+        added = entering.size - leaving.size
+        places = np.concatenate([leaving, width + np.arange(added)])
+        self.indices = np.concatenate([self.indices, np.empty(added, np.intp)])
+        self.indices[places] = entering
+        self.point = self.point._replace(x=np.concatenate([x[:width], np.zeros(added), x[width:]]))
+        if entering.size:
+            columns = Columns.of(self.design, entering, self._roots)
+            self._columns = self._columns.exchanged(places, columns) if width else columns
+        self._restrict()
 
-    def _exact_round(self, search: Search, answers: Iterable[tuple[Point, str]] = ()) -> Candidate:
-        best = search.exact(self.program, self.point, answers)
-        products = self._move_to(best.point)
-        if self.is_everything:
-            return best
-        outside = np.delete(products, self.columns)
-        x, u, _ = best.point
-        return best._replace(
-            certificate=certify(self.program, x, u, search.settings.target, outside)
+    def _restrict(self) -> None:
+        problem, first, free, width = self._problem, self._first, self._free, self.indices.size
+        blocks = [
+            Block(slice(0, first), np.zeros(first)),
+            Block(slice(first, free), np.zeros(free - first), problem.nonnegative),
+            Block(slice(free, width), problem.rank_weights[: width - free], problem.nonnegative),
+        ]
+        if self._shift_weights is not None:
+            blocks.append(Block(slice(width, width + self._y.size), self._shift_weights))
+        blocks = [block for block in blocks if block.weights.size]
+        self.subproblem = Subproblem(
+            self._columns, self._y, self._size, problem.loss, blocks, self._diagonal
         )
 
-    def _move_to(self, point: Point) -> Floats:
-        self.point, self.products = point, self.design.correlate(point.u)
-        return self.products
 
-    def _grow(self) -> bool:
-        if (columns := self._next_columns(0)) is not None:
-            self._restrict(columns)
-        return columns is not None
+def _violators(scores: Floats, weights: Floats) -> Indices:
+    """The columns whose scores, largest first, exceed the next weights by most in total."""
+    order = np.flatnonzero(scores > weights[-1])
+    order = order[np.argsort(-scores[order])]
+    excess = np.cumsum(scores[order] - (1 + OPTIMAL) * weights[: order.size])
+    return order[: excess.argmax() + 1] if excess.max(initial=0) > 0 else order[:0]
 
-    def _next_columns(self, smallest: int) -> Indices | None:
-        """The support and the columns that the dual pulls hardest; None if none outside enters.
 
-        Idle columns make room for them, so the set may shrink, but not below `smallest`.
-        """
-        assert self.products is not None
-        if self.is_everything:
-            return None
-        lam, support = self.program.lam, self.columns[self.coef != 0]
-        pulls = np.abs(self.products)
-        pulls[support] = 0
-        order = np.flatnonzero(pulls > lam[-1])
-        order = order[np.argsort(-pulls[order])]
-        excess = np.cumsum(pulls[order] - lam[support.size : support.size + order.size])
-        wanted = order[: excess.argmax() + 1] if excess.max(initial=0) > 0 else order[:0]
-        if np.isin(wanted, self.columns).all():
-            return None
-        n, p = self.design.shape
-        fewest = min(SMALLEST_SET, max(p // 7, 20)) if n > p else SMALLEST_SET
-        room = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
-        size = max(support.size + room, smallest)
-        if size > self._most_copied:
-            return np.arange(p)
-        pulls[support] = np.inf
-        return np.sort(np.argpartition(-pulls, size)[:size])
-
-    def _restrict(self, columns: Indices) -> None:
-        coef = np.zeros(self.design.shape[1])
-        coef[self.columns] = self.coef
-        x = np.concatenate([coef[columns], self.point.x[self.columns.size :]])
-        self.columns, self.point = columns, self.point._replace(x=x)
-        # Let go of the old columns before copying the new ones.
-        self.program = replace(self.program, design=self.design.take(columns[:0]))
-        design = self.design if self.is_everything else self.design.take(columns)
-        self.program = replace(self.program, design=design)
+def _lower_quartile(y: Floats) -> float:
+    """Of the non-zero |y|. Outliers in most rows cannot move it."""
+    sizes = np.abs(y[y != 0])
+    return float(np.partition(sizes, sizes.size // 4)[sizes.size // 4]) if sizes.size else 1.0

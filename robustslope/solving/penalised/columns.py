@@ -1,0 +1,172 @@
+"""The working set's own copy of its columns, centred, scaled and weighted."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from robustslope.arrays import Floats, Indices, Matrix
+from robustslope.problems.design import Design, dense
+
+INTERCEPT = -1  # the index that stands for the column of ones
+FEW_ROWS, MOSTLY_FILLED = 300, 0.2  # where a sparse matrix is handled faster as a dense one
+
+
+class Columns:
+    """A matrix C whose transpose is `rows` - outer(`offsets`, `constant`).
+
+    Only sparse columns keep their offsets apart.
+
+    Attributes:
+        rows: One row for each column.
+        offsets: What centring takes from each, in multiples of `constant`.
+        constant: The column of ones, times the roots of the row weights.
+    """
+
+    def __init__(self, rows: Matrix, offsets: Floats, constant: Floats) -> None:
+        self.rows, self.offsets, self.constant = rows, offsets, constant
+        self.is_sparse = not isinstance(rows, np.ndarray)
+
+    @classmethod
+    def of(cls, design: Design, indices: Indices, constant: Floats) -> "Columns":
+        """Some columns of a design. `INTERCEPT` may come first."""
+        n, p = design.shape
+        ones = indices == INTERCEPT
+        factor = np.where(ones, 0.0, design.factor[indices])
+        offsets = np.where(ones, -1.0, design.centre[indices] * factor)
+        matrix = design.matrix
+        if design.is_sparse and n > FEW_ROWS and matrix.nnz < MOSTLY_FILLED * n * p:
+            rows = sparse.csr_array(matrix[:, indices].T)
+            rows.data = rows.data * factor.repeat(np.diff(rows.indptr)) * constant[rows.indices]
+            return cls(rows, offsets, constant)
+        if design.is_sparse or matrix.flags.f_contiguous:
+            rows = np.ascontiguousarray(dense(matrix[:, indices]).T)
+        else:
+            rows = _transposed_columns(matrix, indices)
+        if (factor != 1).any():
+            rows *= factor[:, None]
+        if offsets.any():
+            rows -= offsets[:, None]
+        if design.weights is not None:
+            rows *= constant
+        return cls(rows, offsets, constant)
+
+    def __len__(self) -> int:
+        return self.offsets.size
+
+    @property
+    def entries(self) -> int:
+        return int(self.rows.size)
+
+    @cached_property
+    def _matrix(self) -> Matrix:
+        return self.rows.T
+
+    def times(self, values: Floats) -> Floats:
+        """C b."""
+        if self.is_sparse:
+            return self._matrix @ values - (self.offsets @ values) * self.constant
+        return values @ self.rows
+
+    def correlate(self, u: Floats) -> Floats:
+        """C'u."""
+        if self.is_sparse:
+            return self.rows @ u - (self.constant @ u) * self.offsets
+        return self.rows @ u
+
+    def toarray(self) -> Floats:
+        """C', dense."""
+        if self.is_sparse:
+            return self.rows.toarray() - np.outer(self.offsets, self.constant)
+        return self.rows
+
+    @cached_property
+    def norms(self) -> Floats:
+        """The length of each column."""
+        if not self.is_sparse:
+            return np.sqrt(np.vecdot(self.rows, self.rows))
+        sums, size = self.rows @ self.constant, self.constant.size
+        squares = self.rows.power(2).sum(axis=1) - self.offsets * (2 * sums - size * self.offsets)
+        return np.sqrt(np.maximum(squares, 0))
+
+    @property
+    def has_gram(self) -> bool:
+        return "gram" in vars(self)
+
+    @cached_property
+    def gram(self) -> Floats:
+        """C'C."""
+        gram = dense(self.rows @ self._matrix)
+        if self.is_sparse and self.offsets.any():
+            half = self.rows @ self.constant - self.constant.size / 2 * self.offsets
+            gram -= np.column_stack([half, self.offsets]) @ np.array([self.offsets, half])
+        return gram
+
+    def pooled(self, members: Indices, multipliers: Floats, bounds: Indices) -> "Columns":
+        """Sums of multiples of columns, one sum between each two bounds."""
+        offsets = np.add.reduceat(self.offsets[members] * multipliers, bounds[:-1])
+        return Columns(pool(self.rows, members, multipliers, bounds), offsets, self.constant)
+
+    def pooled_rows(self, members: Indices, multipliers: Floats, bounds: Indices) -> Floats:
+        """The same sums of rows of C, dense."""
+        sums = dense(pool(self._matrix, members, multipliers, bounds))
+        if self.is_sparse:
+            totals = np.add.reduceat(self.constant[members] * multipliers, bounds[:-1])
+            sums -= np.outer(totals, self.offsets)
+        return sums
+
+    def exchanged(self, places: Indices, entering: "Columns") -> "Columns":
+        """With other columns in some places, which may lie past the end. This copy is used up."""
+        count = max(len(self), int(places.max()) + 1)
+        offsets = _extended(self.offsets, count)
+        offsets[places] = entering.offsets
+        if self.is_sparse:
+            sources = np.arange(count)
+            sources[places] = len(self) + np.arange(places.size)
+            rows = sparse.vstack([self.rows, entering.rows], format="csr")[sources]
+            return Columns(rows, offsets, self.constant)
+        rows = _extended(self.rows, count)
+        rows[places] = entering.rows
+        result = Columns(rows, offsets, self.constant)
+        result.norms = _extended(self.norms, count)
+        result.norms[places] = entering.norms
+        if self.has_gram and 2 * places.size < count:
+            result.gram = _extended(_extended(self.gram, count).T, count)
+            result.gram[places] = entering.rows @ rows.T
+            result.gram[:, places] = result.gram[places].T
+        return result
+
+
+def pool(matrix: Matrix, rows: Indices, multipliers: Floats, bounds: Indices) -> Matrix:
+    """Sums of multiples of rows, one sum between each two bounds."""
+    count = bounds.size - 1
+    if isinstance(matrix, np.ndarray):
+        if rows.size == count or rows.size * matrix.shape[1] < 10_000:
+            chosen = _take_rows(matrix, rows)
+            chosen *= multipliers[:, None]
+            return chosen if rows.size == count else np.add.reduceat(chosen, bounds[:-1])
+        if not matrix.flags.c_contiguous:
+            matrix, rows = matrix[rows], np.arange(rows.size)
+    return sparse.csr_array((multipliers, rows, bounds), shape=(count, matrix.shape[0])) @ matrix
+
+
+def _take_rows(matrix: Floats, rows: Indices) -> Floats:
+    return matrix[rows] if matrix.flags.c_contiguous else matrix.T.take(rows, axis=1).T
+
+
+def _transposed_columns(matrix: Floats, indices: Indices) -> Floats:
+    """matrix[:, indices].T in row order, copied in pieces that fit the cache."""
+    n = matrix.shape[0]
+    rows, height = np.empty((indices.size, n)), max(30_000 // max(indices.size, 1), 64)
+    for start in range(0, n, height):
+        rows[:, start : start + height] = matrix[start : start + height].take(indices, axis=1).T
+    return rows
+
+
+def _extended(array: Floats, count: int) -> Floats:
+    """The array itself if it has `count` rows, and else a longer copy."""
+    if len(array) == count:
+        return array
+    longer = np.empty((count, *array.shape[1:]))
+    longer[: len(array)] = array
+    return longer

@@ -1,0 +1,107 @@
+"""The accelerator: guess a pattern on a few columns, solve it exactly, and price the others."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from robustslope.problems.penalised import PenalisedProblem
+from robustslope.solving.penalised.active_set import ActiveSet
+from robustslope.solving.penalised.face import factorisation_cost
+from robustslope.solving.penalised.gradient import ProximalGradient
+from robustslope.solving.penalised.newton import ProximalNewton
+from robustslope.solving.penalised.polish import polish
+from robustslope.solving.penalised.subproblem import Iterate, Subproblem
+from robustslope.solving.penalised.working_set import WorkingSet
+from robustslope.solving.proposals import Proposal
+from robustslope.solving.settings import Settings
+from robustslope.solving.threads import on_one_thread
+
+
+class Method(Protocol):
+    """An iterative method for the problem on the working set."""
+
+    name: str
+
+    def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
+        """Its iterates from a starting point, each with whether it is worth polishing."""
+
+
+class FastEngine:
+    """Proposes points for one data set, each level from where the last one ended."""
+
+    method = "fast"
+
+    def __init__(self) -> None:
+        self._columns: WorkingSet | None = None
+
+    @staticmethod
+    def supports(problem: object) -> bool:
+        """The penalised builders, on the reals or the orthant."""
+        return isinstance(problem, PenalisedProblem) and not problem.is_conic_only
+
+    def proposals(self, problem: PenalisedProblem, settings: Settings) -> Iterator[Proposal]:
+        """The points that seem optimal, by ever more patient methods, and then the last iterate."""
+        if not self.supports(problem):
+            raise ValueError(
+                'method="fast" takes the penalised builders on the reals or the orthant; '
+                'use method="conic" for other domains.'
+            )
+        columns = self._start(problem, settings)
+        methods: list[Method] = [ProximalGradient(settings), ProximalNewton(settings)]
+        for method in (*methods, ActiveSet(settings)):
+            for point in _optima(columns, method, settings):
+                yield Proposal(*columns.unstacked(point), method.name)
+            if settings.expired:
+                break
+        last = columns.subproblem.with_own_dual(columns.point)
+        yield Proposal(*columns.unstacked(last), method.name)
+
+    def _start(self, problem: PenalisedProblem, settings: Settings) -> WorkingSet:
+        """The last level's working set, or else that of the best point without coefficients."""
+        if (columns := self._columns) is None:
+            columns = WorkingSet(problem)
+            guesses = ProximalGradient(settings).guesses(columns.subproblem, columns.point)
+            columns.point, _ = next(guesses)
+            columns.price()
+        self._columns = columns
+        columns.set_weights(problem)
+        if not columns.is_everything:
+            columns.grow()
+        return columns
+
+
+def _optima(columns: WorkingSet, method: Method, settings: Settings) -> Iterator[Iterate]:
+    """The points that seem optimal on all columns. The method resumes whenever more must join."""
+    has_grown = True
+    while has_grown and not settings.expired:
+        has_grown = False
+        iterates = _iterates(columns.subproblem, method, columns.point, settings)
+        for columns.point, is_optimal in on_one_thread(iterates):
+            if not columns.is_everything and (is_optimal or _is_worth_pricing(columns)):
+                columns.price()
+                if has_grown := columns.grow():
+                    break
+            if is_optimal:
+                yield columns.point
+
+
+def _iterates(
+    problem: Subproblem, method: Method, start: Iterate, settings: Settings
+) -> Iterator[tuple[Iterate, bool]]:
+    """The method's guesses and their polished versions, each with whether it seems optimal."""
+    short = problem if isinstance(method, ActiveSet) else problem.compressed
+    for guess, is_promising in method.guesses(short, short.with_own_dual(start)):
+        if settings.expired:
+            yield guess, False
+            return
+        for point in polish(short, guess, settings) if is_promising else ():
+            yield (point := problem.with_own_dual(point)), True
+            if short is not problem:  # whose digits were not enough
+                yield from ((exact, True) for exact in polish(problem, point, settings))
+                break
+        yield guess, False
+
+
+def _is_worth_pricing(columns: WorkingSet) -> bool:
+    """Whether to look at the other columns before the problem on these is solved."""
+    cost = factorisation_cost(columns.subproblem, columns.point.x)
+    return columns.is_filling or columns.design.matrix.size < cost

@@ -1,0 +1,89 @@
+"""Accelerated proximal gradient steps (FISTA): cheap, and enough for well-conditioned problems."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustslope.arrays import Floats, length
+from robustslope.solving.penalised.face import factorisation_cost, step_cost
+from robustslope.solving.penalised.subproblem import Iterate, Subproblem
+from robustslope.solving.settings import Settings
+
+ROUGH, FINE, FINEST = 1e-2, 1e-4, 1e-7  # steps, relative to the gradient
+ROUGH_STEPS = 30
+FACTORISATIONS = 12  # the steps may cost as much as so many, and then Newton's method is better
+MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
+
+
+class ProximalGradient:
+    """Steps on the coefficients, with the shifts minimised out at each one."""
+
+    name = "proximal gradient"
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.curvature = settings, 1.0
+
+    def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
+        """A rough point, and then finer ones for as long as the steps converge."""
+        point, _ = self._descend(problem, point, ROUGH, ROUGH_STEPS)
+        yield point, False
+        ranked = sum(np.count_nonzero(point.x[b.part]) for b in problem.blocks if b.is_sorted)
+        for tol in (FINEST,) if ranked > MANY_RANKED else (FINE, FINEST):
+            budget = FACTORISATIONS * factorisation_cost(problem, point.x) / step_cost(problem)
+            point, converged = self._descend(problem, point, tol, int(budget))
+            yield point, True
+            if not converged or point.smoothing == problem.smoothing_floor:
+                return
+
+    def _descend(
+        self, problem: Subproblem, start: Iterate, tol: float, budget: int
+    ) -> tuple[Iterate, bool]:
+        """The last point, and whether its step fell below `tol` within `budget` steps.
+
+        The smoothing follows the residual, but stays above its floor.
+        """
+        columns, floor = problem.columns, problem.smoothing_floor
+        steps, smoothing = problem.unit_steps[: problem.width], max(start.smoothing, floor)
+        x, shift = start.x[: problem.width], start.x[problem.width :]
+        deviation = problem.y - columns.times(x)
+        ahead, deviation_ahead, age, converged = x, deviation, 0, False
+        negligible = 1e-28 * float(problem.y @ problem.y)
+        for _ in range(budget):
+            if converged or self.settings.expired:
+                break
+            residual, shift = _split(problem, deviation_ahead, smoothing, shift)
+            noise = length(residual)
+            previous, smoothing = smoothing, max(problem.loss.softness(noise), floor)
+            gradient = columns.correlate(residual)
+            descent = steps * gradient
+            self.curvature *= 0.95
+            for _ in range(50):
+                new = problem.prox(ahead + descent / self.curvature, smoothing / self.curvature, x)
+                new_deviation = problem.y - columns.times(new)
+                move, change = new - ahead, new_deviation - deviation_ahead
+                scaled_move = move / steps
+                bound, actual = self.curvature * float(move @ scaled_move), float(change @ change)
+                if actual <= bound + negligible or bound == 0:
+                    break
+                self.curvature *= max(1.5, actual / bound)
+            size = float(gradient @ descent) + noise**2 / residual.size
+            is_steady = abs(smoothing - previous) <= tol * smoothing
+            converged = is_steady and self.curvature * bound <= tol**2 * size
+            stride = new - x
+            age = 0 if scaled_move @ stride < 0 else age + 1
+            momentum = age / (age + 3)
+            ahead = new + momentum * stride
+            deviation_ahead = new_deviation + momentum * (new_deviation - deviation)
+            x, deviation = new, new_deviation
+        residual, shift = _split(problem, deviation, smoothing, shift)
+        return Iterate(np.concatenate([x, shift]), residual / smoothing, smoothing), converged
+
+
+def _split(
+    problem: Subproblem, deviation: Floats, smoothing: float, near: Floats
+) -> tuple[Floats, Floats]:
+    """The best division of y - C b into a residual and shifts."""
+    if (diagonal := problem.diagonal) is None:
+        return deviation, near
+    shift = problem.block_prox(-1, deviation / diagonal, smoothing, near)
+    return deviation - diagonal * shift, shift
