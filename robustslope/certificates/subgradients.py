@@ -37,10 +37,9 @@ class Block(NamedTuple):
     def violation(self) -> float:
         """By what share of their weights the worst entries miss the optimality conditions."""
         x, products, weights, rounding, nonnegative = self
-        support, outside = x.nonzero()[0], self.sizes
-        outside[support] = 0
+        support = x.nonzero()[0]
         count = support.size
-        worst = dual_sorted_l1(outside, weights[count:]) - 1 if count < x.size else 0.0
+        worst = dual_sorted_l1(self.sizes[x == 0], weights[count:]) - 1 if count < x.size else 0.0
         if count == 0:
             return max(worst, 0.0)
         values = x[support]

@@ -131,6 +131,16 @@ class PenalisedProblem(Problem):
         rest = completed(self, self.y - self.X @ coef, intercept, shift)
         return self.loss.value(self.data.length(rest.residual)) + self.penalty(coef, rest.shift)
 
+    def dual_bound(self, dual: Any) -> float:
+        """A lower bound on the optimal value from any dual point, with one entry per row.
+
+        The point is scaled until it is feasible. Any domain but the orthant is relaxed.
+        """
+        from robustslope.certificates.penalised import dual_bound
+
+        self.data.require_unchanged()
+        return dual_bound(self, self.data.per_row(dual, "dual"))
+
     def penalty(self, coef: Floats, shift: Floats) -> float:
         """J_lam(f * scale * coef) + J_mu(w * shift / sqrt(n))."""
         value = sorted_l1((self.units * coef)[self.penalised], self.lam)
