@@ -1,7 +1,8 @@
 """scikit-learn regressors, thin over `fit`, the penalised builders and the MU selector.
 
 Needs the `sklearn` extra. As is usual in scikit-learn, and unlike the builders, they fit an
-intercept by default.
+intercept by default. scikit-learn also reads whole-number sample weights as counts of rows, so a
+level that is left as None is then the one for the repeated rows.
 """
 
 import inspect
@@ -18,10 +19,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from robustslope import fitting
 from robustslope.arrays import Floats
+from robustslope.errors import require_memory
 from robustslope.fitting import labels
 from robustslope.fitting.subsets import FEWEST_ROWS
 from robustslope.inputs import as_flag
 from robustslope.problems import penalised_builders as builders
+from robustslope.problems.data import as_multipliers
+from robustslope.problems.penalised import PenalisedProblem
+from robustslope.problems.registry import with_names
 from robustslope.solving.solve import fastest
 
 __all__ = [
@@ -34,6 +39,9 @@ __all__ = [
     "SqrtLasso",
     "SqrtSlope",
 ]
+
+HUBER_MU = 0.1
+BYTES_PER_ROW, BYTES_PER_ENTRY = 1000, 32  # of a robust problem while it is solved
 
 
 class _Linear(RegressorMixin, BaseEstimator, ABC):
@@ -65,7 +73,7 @@ class _Linear(RegressorMixin, BaseEstimator, ABC):
 
     def _require_table(self, X: Any, rows: int) -> None:
         """Let scikit-learn word the refusal of what is plainly no table of real numbers."""
-        shape = getattr(X, "shape", ())
+        shape: tuple[int, ...] = getattr(X, "shape", ())
         is_typed = (
             hasattr(X, "columns") or getattr(getattr(X, "dtype", None), "kind", "O") in "biuf"
         )
@@ -116,16 +124,31 @@ class _Penalised(_Linear):
         """The function that states the problem."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Set `coef_` and `intercept_`. Only the proportions of `sample_weight` matter."""
+        """Set `coef_` and `intercept_`."""
         self._start_fit(X, y)
+        problem = self._problem(X, y, sample_weight=sample_weight)
+        if sample_weight is not None:
+            data = problem.data
+            counts = as_multipliers(sample_weight, "sample_weight", data.index, data.y.size, "row")
+            if (counts == counts.round()).all():
+                problem = self._for_repeated_rows(problem, counts)
+        self.solution_ = fastest(problem)
+        if self.solution_.overwhelmed:
+            warnings.warn(" ".join(self.solution_.notes), stacklevel=2)
+        return self._finish_fit(self.solution_.coef, self.solution_.intercept)
+
+    def _problem(self, X: Any, y: Any, **changes: Any) -> PenalisedProblem:
         arguments = {name: getattr(self, name) for name in _parameter_names(type(self))}
         arguments["intercept"] = arguments.pop("fit_intercept")
         positive = as_flag(arguments.pop("positive"), "positive")
         arguments["domain"] = "nonnegative" if positive else "reals"
-        self.solution_ = fastest(self._builder(X, y, sample_weight=sample_weight, **arguments))
-        if self.solution_.overwhelmed:
-            warnings.warn(" ".join(self.solution_.notes), stacklevel=2)
-        return self._finish_fit(self.solution_.coef, self.solution_.intercept)
+        return self._builder(X, y, **arguments | changes)
+
+    def _for_repeated_rows(self, problem: PenalisedProblem, counts: Floats) -> PenalisedProblem:
+        """The default lam goes as 1 / sqrt(n)."""
+        if self.lam is not None:
+            return problem
+        return problem.at_level(problem.lam[0] * np.sqrt(np.count_nonzero(counts) / counts.sum()))
 
     def _predict(self, X: Any) -> Floats:
         return labels.predict(X, self.coef_, self.intercept_, self.solution_.problem.data.names)
@@ -192,14 +215,17 @@ class SqrtLasso(SqrtSlope):
 
 
 class HuberLasso(_Penalised):
-    """`robustslope.huber_lasso`: the mean Huber loss, with its knee at sqrt(n) mu, + J_lam(b)."""
+    """`robustslope.huber_lasso`: the mean Huber loss, with its knee at sqrt(n) mu, + J_lam(b).
+
+    By default `mu` is 0.1.
+    """
 
     _builder = staticmethod(builders.huber_lasso)
 
     def __init__(
         self,
         lam: Any = 0.1,
-        mu: Any = 0.1,
+        mu: Any = None,
         *,
         fit_intercept: bool = True,
         standardize: bool = False,
@@ -212,6 +238,14 @@ class HuberLasso(_Penalised):
         self.standardize = standardize
         self.positive = positive
         self.penalty_factor = penalty_factor
+
+    def _problem(self, X: Any, y: Any, **changes: Any) -> PenalisedProblem:
+        return super()._problem(X, y, mu=HUBER_MU if self.mu is None else self.mu, **changes)
+
+    def _for_repeated_rows(self, problem: PenalisedProblem, counts: Floats) -> PenalisedProblem:
+        if self.mu is not None:
+            return problem
+        return problem.at_level(HUBER_MU * np.sqrt(counts.mean()), "mu")
 
 
 class RobustSqrtSlope(_Penalised):
@@ -239,6 +273,20 @@ class RobustSqrtSlope(_Penalised):
         self.standardize = standardize
         self.positive = positive
         self.penalty_factor = penalty_factor
+
+    def _for_repeated_rows(self, problem: PenalisedProblem, counts: Floats) -> PenalisedProblem:
+        """Under the default mu each copy of a row has its own rank, so the copies are made."""
+        if self.mu is not None or counts.max() == 1:
+            return super()._for_repeated_rows(problem, counts)
+        require_memory(
+            f"Repeating the rows as sample_weight counts them, {counts.sum():,.0f} in all,",
+            counts.sum() * (BYTES_PER_ROW + BYTES_PER_ENTRY * problem.X.size / counts.size),
+            "If these weights are not counts, divide them by their mean.",
+        )
+        rows = np.repeat(np.arange(counts.size), counts.astype(int))
+        factor = problem.penalty_factor
+        repeated = self._problem(problem.X[rows], problem.y[rows], penalty_factor=factor)
+        return with_names(repeated, problem.data.names)
 
 
 class MUSelector(_Linear):

@@ -132,3 +132,38 @@ def test_names_are_kept_and_numbered_columns_pair_by_label(name):
 def test_the_lassos_refuse_unequal_weights(name):
     with pytest.raises(ValueError, match=r"penalty_factor.*slope"):
         getattr(estimators, name)(np.linspace(1, 0, 8)).fit(X, y)
+
+
+WEIGHTS, FACTORS = np.linspace(0, 3, 60), np.arange(8.0) % 3
+PENALISED = {"Lasso": rs.lasso, "SqrtSlope": rs.sqrt_slope, "RobustSqrtSlope": rs.robust_sqrt_slope}
+
+
+def test_weights_and_signs_agree_with_those_of_scikit_learn():
+    ours, theirs = estimators.Lasso(0.1), linear_model.Lasso(0.1, tol=1e-14)
+    for model in (ours, theirs):
+        model.set_params(positive=True).fit(X * np.tile([1, -1], 4), y, sample_weight=WEIGHTS)
+    assert ours.predict(X) == pytest.approx(theirs.predict(X), abs=1e-10)
+
+
+@pytest.mark.parametrize("name", PENALISED)
+def test_labelled_options_pair_by_label(name):
+    model = getattr(estimators, name)(0.1, penalty_factor=pd.Series(FACTORS, NAMES)[::-1])
+    model.fit(FRAME, y, sample_weight=pd.Series(WEIGHTS)[::-1])
+    options = {"sample_weight": WEIGHTS, "penalty_factor": FACTORS, "intercept": True}
+    assert model.coef_ == pytest.approx(rs.solve(PENALISED[name](X, y, 0.1, **options)).coef)
+
+
+@pytest.mark.parametrize("name", ["SqrtLasso", "SqrtSlope", "HuberLasso", "RobustSqrtSlope"])
+@pytest.mark.parametrize("most", [1, 3])
+def test_default_levels_read_whole_weights_as_counts(name, most):
+    model = getattr(estimators, name)(penalty_factor=dict(zip(NAMES, FACTORS, strict=True)))
+    counts, wrong = np.arange(60) % (most + 1), y + 20 * (np.arange(60) < 4)
+    rows = np.repeat(np.arange(60), counts)
+    repeated = model.fit(FRAME.iloc[rows], wrong[rows]).coef_
+    assert model.fit(FRAME, wrong, counts).coef_ == pytest.approx(repeated, abs=1e-10)
+    assert model.solution_.problem.data.names == tuple(NAMES)
+
+
+def test_counts_too_large_to_repeat_are_refused():
+    with pytest.raises(ValueError, match="divide them by their mean"):
+        estimators.RobustSqrtSlope().fit(X, y, np.arange(60) * 10**7)
