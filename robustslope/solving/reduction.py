@@ -26,6 +26,7 @@ class Reduction:
         data: The reduced data.
         units: The reduced coefficients over the user's.
         penalty_factor: The factors that remain.
+        has_shifts: Whether the problem has them.
         locations: The constants that were subtracted from y.
         offsets: What else was.
     """
@@ -34,6 +35,7 @@ class Reduction:
     data: Data
     units: Floats
     penalty_factor: Floats | None
+    has_shifts: bool
     locations: tuple[float, ...]
     offsets: tuple[Offset, ...] = ()
 
@@ -47,10 +49,9 @@ class Reduction:
         if data.weights is not None and not isinstance(rows := data.counted, slice):
             weights = of_mean_one(data.weights[rows])
             design = Design(design.matrix[rows], design.centre, design.factor, weights)
-        # Outliers would drag the mean, so with shifts only the median is subtracted.
-        y = data.centred_y if problem.mu is None else data.y - data.y_median
-        locations = data.y_mean_parts if problem.mu is None else (data.y_median,)
-        return cls(data, Data.on(design, y[data.counted], data.intercept), units, factor, locations)
+        y, locations = _centred(data, has_shifts := problem.mu is not None)
+        reduced = Data.on(design, y[data.counted], data.intercept)
+        return cls(data, reduced, units, factor, has_shifts, locations)
 
     def reduced(self, problem: PenalisedProblem) -> PenalisedProblem:
         """The problem, at its own levels, on the reduced data."""
@@ -72,9 +73,11 @@ class Reduction:
             plus = [original.y, *shifts, *(-location for location in locations)]
             y = exact_product(original.X, *coefs, plus=plus)[rows]
             data = Data.on(self.data.design, y, original.intercept)
-            if abs(data.y_median) <= data.y_typical:
-                return replace(more, data=data, locations=tuple(locations))
+            if abs(data.y_median) <= 10 * data.y_typical:
+                break
             locations.append(data.y_median)
+        y, last = _centred(data, self.has_shifts)
+        return replace(more, data=replace(data, y=y), locations=(*locations, *last))
 
     def restored(
         self, b: Floats, intercept: float, shift: Floats | None
@@ -100,3 +103,10 @@ class Reduction:
         """Vectors in the user's units that add up to the coefficients' offsets."""
         parts = (part for each in self.offsets for part in each.coef)
         return [half for part in parts for half in two_product(part, 1 / self.units)]
+
+
+def _centred(data: Data, has_shifts: bool) -> tuple[Floats, tuple[float, ...]]:
+    """y less its location, and the parts of that. With shifts, outliers would drag the mean."""
+    if has_shifts:
+        return data.y - data.y_median, (data.y_median,)
+    return data.centred_y, data.y_mean_parts
