@@ -1,6 +1,7 @@
 """`fit` on raw data of many kinds."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy import sparse
 
 import robustslope as rs
 from robustslope import simulate
-from robustslope.fitting import regression
+from robustslope.fitting import rounds
 
 
 def contaminated(n, p, s, count, *, size=50.0, seed=0, **options):
@@ -157,15 +158,19 @@ def test_every_stage_is_an_ordinary_certified_problem(table):
 
 def flags_in_turn(monkeypatch, sets):
     """Make the test of the rows return these sets of rows, one a round."""
-    rows = iter(sets)
-    monkeypatch.setattr(regression, "flag", lambda *_: (np.isin(np.arange(21), next(rows)), 1.0))
+    rows, judge = iter(sets), rounds.judge
+
+    def planted(*arguments):
+        return replace(judge(*arguments), score=9.0 * np.isin(np.arange(21), next(rows)))
+
+    monkeypatch.setattr(rounds, "judge", planted)
 
 
 def test_rounds_that_do_not_settle_stop_at_the_cap_and_say_so(monkeypatch):
-    flags_in_turn(monkeypatch, [[5], [6], [7]])
+    flags_in_turn(monkeypatch, [[4], [5], [6], [7]])
     fit = rs.fit(*rs.datasets.stackloss(), max_rounds=3)
     assert not fit.settled
-    assert sum(stage.name == "selection" for stage in fit.stages) == 3
+    assert sum(stage.name == "refit" for stage in fit.stages) == 2
     assert "cap of 3 rounds" in repr(fit)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robustslope import simulate
-from robustslope.fitting.flagging import noise_scale
+from robustslope.fitting.noise import noise_scale
 from robustslope.fitting.subsets import Span, best_subset, criterion
 from robustslope.problems.data import Data
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from robustslope.arrays import Floats, Indices
-from robustslope.fitting.flagging import left_out, noise_scale
-from robustslope.fitting.stages import Stage, problem_on
+from robustslope.arrays import Floats, Indices, length
+from robustslope.fitting.flagging import left_out
+from robustslope.fitting.noise import noise_scale
+from robustslope.fitting.stages import Stage
 from robustslope.fitting.subsets import (
     Span,
     Subset,
@@ -13,105 +14,156 @@ from robustslope.fitting.subsets import (
     largest_model,
     resolution,
 )
+from robustslope.fitting.table import Table
 from robustslope.problems.data import Data
-from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.path import descent
-from robustslope.solving.solution import Solution
-from robustslope.solving.solve import solve, vanishing_level
+from robustslope.solving.settings import Settings
+from robustslope.solving.solve import vanishing_level
 
-SHIFT_CONSTANT = 1.4  # puts Huber's knee at about 1.9 standard deviations of Gaussian noise
+KNEES = (1.9, 1.35, 0.9)  # of Huber's loss, in standard deviations of the noise
 SLIGHT = 0.3  # standard errors: a level that shrinks by less ends the path once the risk is flat
 DEPTH = 1e-3  # the last level of the path over the first
-FEW_COLUMNS = 100  # up to here, a tall table's columns are all candidates for the refit
 
 # In units of `_risk`, in which a useless column costs about 1.
 PATIENCE = 16.0  # the path ends this far above its least risk
 TEMPERATURE = 8.0  # levels this far above the least risk count 1 / e as much
 PREFERENCE = 3.0  # for the sparse refit over the shrunk fit
 
-Penalised = Solution[PenalisedProblem]
 
+def fit_columns(table: Table, rows: Indices, residual: Floats) -> list[Stage]:
+    """The stages that fit the rows, given every row's residual under the fit before.
 
-def fit_columns(data: Data, rows: Indices) -> list[Stage]:
-    """The shrunk fit of least estimated risk, followed by a sparse refit if that is as good.
-
-    A clear signal is estimated best without shrinkage on its own columns, and a weak one with
-    shrinkage on many.
+    A tall table is refitted on the columns that stand out. So is a wide one, unless a shrunk fit
+    on more columns is better, as it is for a weak signal.
     """
-    everything = np.arange(data.shape[1])
-    problem = problem_on(data, rows, everything, 1.0, SHIFT_CONSTANT)
-    solutions, risks, too_large = _path(problem)
+    columns, residual = table.candidates(rows), residual[rows]
+    knee = _knee(table, rows, residual)
+    clipped = np.clip(residual, -knee, knee)
+    shift_constant = _shift_constant(clipped, knee)
+    if table.is_roomy(rows):
+        # Least squares on this response is one Newton step for Huber's loss.
+        response = table.y[rows] - residual + clipped / np.mean(clipped == residual)
+        chosen = columns[standing_out(table, table.data(rows, columns, response), columns)]
+        return [_refit(table, rows, chosen, shift_constant)]
+    path, risks, too_large = _path(table, rows, columns, shift_constant)
     # The risks are noisy, so their weighted centre is a better level than their minimiser.
     weights = np.exp((risks.min() - risks) / TEMPERATURE)
-    centre = round(np.average(np.arange(risks.size), weights=weights))
-    selection = Stage("selection", rows, everything, solutions[centre])
-    subset = _subset(solutions[risks.argmin()])
+    selection = path[round(np.average(np.arange(risks.size), weights=weights))]
+    subset = _subset(table, path[risks.argmin()])
     if too_large is not None:
         # A clear signal on very many columns shows only close to interpolation.
-        deeper = _subset(solve(problem.at_level(too_large / 2)))
-        subset = min(subset, deeper, key=lambda each: each.score)
-    if (columns := np.sort(subset.columns)).size:
-        solution = solve(problem_on(data, rows, columns, 0.0, SHIFT_CONSTANT))
-    else:
-        columns, solution = everything, solutions[0]
-    if _prefer(solution, subset, selection.solution):
-        return [selection, Stage("refit", rows, columns, solution)]
-    return [selection]
+        deeper = table.solved("selection", rows, columns, too_large / 2, shift_constant)
+        subset = min(subset, _subset(table, deeper), key=lambda each: each.score)
+    refit = _refit(table, rows, columns[np.sort(subset.columns)], shift_constant)
+    sparse_enough = table.is_tall or _prefer(table, refit, subset, selection)
+    return [selection, refit] if sparse_enough else [selection]
 
 
-def _prefer(refit: Penalised, subset: Subset, shrunk: Penalised) -> bool:
-    """Whether the refit on the subset is as good as the shrunk fit, as far as the data tell."""
-    if np.isin(shrunk.support, subset.columns).all():
-        return True
-    optimism, margin = _optimism(subset, *shrunk.problem.data.shape), PREFERENCE
-    if subset.columns.size and optimism < 1:
-        # Columns beyond doubt give way only to a gain well above the noise in the comparison.
-        margin += 2 * np.sqrt(shrunk.support.size)
-    return _risk(refit) + optimism <= _risk(shrunk) + margin
+def standing_out(table: Table, data: Data, columns: Indices) -> Indices:
+    """Those of a tall part's columns that are forced or stand out, by place in `columns`.
+
+    A factor's levels are measured from that with the middle effect, so that few differ from it.
+    """
+    forced, everything = np.flatnonzero(np.isin(columns, table.forced)), np.arange(columns.size)
+    span = Span.of(data, everything, forced)
+    if table.coding.factors:
+        effects, baselines = np.zeros(columns.size), []
+        effects[span.columns] = span.least_squares(data.y)[0] / data.scale[span.columns]
+        for factor in table.coding.factors:
+            levels = np.flatnonzero(np.isin(columns, factor))
+            if levels.size == factor.size and data.mean[levels].any():
+                levels = levels[np.argsort(effects[levels], kind="stable")]
+                baselines.append(levels[np.searchsorted(np.cumsum(data.mean[levels]), 0.499)])
+        span = Span.of(data, np.delete(everything, baselines), forced)
+    count = int(np.isin(span.columns, forced).sum())
+    return np.sort(best_subset(span, data.y, count, doubtful=True).columns)
 
 
-def prediction_error(solution: Penalised) -> float:
+def prediction_error(table: Table, stage: Stage, shape: Floats | float = 1.0) -> float:
     """The scale of errors on new rows, by generalised cross-validation for Huber's loss."""
-    data = solution.problem.data
-    n, parameters = data.shape[0], solution.support.size + data.intercept
-    return max(noise_scale(left_out(solution, parameters / n, n - parameters)), resolution(data.y))
+    solution, n = stage.solution, stage.rows.size
+    weights = 1.0 if table.weights is None else table.weights[stage.rows]
+    parameters = min(solution.support.size + table.intercept, n - 0.5)
+    errors = left_out(solution, parameters / n, n - parameters) / shape
+    least = float(np.median(table.ties.floor[stage.rows]))
+    counts = table.ties.counts[stage.rows] * weights
+    return max(noise_scale(errors, counts, least), resolution(table.y[stage.rows]))
 
 
-def _risk(solution: Penalised) -> float:
-    return 2 * solution.residual.size * float(np.log(prediction_error(solution)))
+def _knee(table: Table, rows: Indices, residual: Floats) -> float:
+    """The knee of least estimated variance. It is lower than the first only for heavy tails."""
+    scale = max(table.ties.scale(residual, rows), resolution(table.y[rows]))
+    knees = np.maximum(scale * np.array(KNEES), 2 * np.median(table.ties.floor[rows]))
+    if not table.is_tall or not residual.any():
+        return float(knees[0])
+    size = np.abs(residual)[:, None]
+    variances = np.mean(np.minimum(size, knees) ** 2, axis=0) / np.mean(size <= knees, axis=0) ** 2
+    variances[1:] *= 1 + rows.size**-0.5
+    return float(knees[variances.argmin()])
 
 
-def _path(problem: PenalisedProblem) -> tuple[list[Penalised], Floats, float | None]:
-    """Solutions from the empty model down to a little past the least risk, with their risks.
+def _shift_constant(clipped: Floats, knee: float) -> float:
+    """The c at which `robust_sqrt_slope` with mu = c / sqrt(n) would have this knee."""
+    n = clipped.size
+    return float(np.clip(knee * np.sqrt(n / 2) / (length(clipped) or knee), 0.9, np.sqrt(n) + 1))
+
+
+def _refit(table: Table, rows: Indices, columns: Indices, shift_constant: float) -> Stage:
+    """Without a penalty. The empty model is one column with a weight that keeps it at zero."""
+    if columns.size:
+        return table.solved("refit", rows, columns, 0.0, shift_constant)
+    return table.solved("refit", rows, np.arange(1), 1.0, shift_constant)
+
+
+def _prefer(table: Table, refit: Stage, subset: Subset, shrunk: Stage) -> bool:
+    """Whether the refit on the subset is as good as the shrunk fit, as far as the data tell."""
+    support = shrunk.solution.support
+    if np.isin(support, subset.columns).all():
+        return True
+    optimism, margin = _optimism(subset, shrunk.rows.size, shrunk.columns.size), PREFERENCE
+    if subset.t.size and optimism < 1:
+        # Columns beyond doubt give way only to a gain well above the noise in the comparison.
+        margin += 2 * np.sqrt(support.size)
+    return _risk(table, refit) + optimism <= _risk(table, shrunk) + margin
+
+
+def _risk(table: Table, stage: Stage) -> float:
+    return 2 * stage.rows.size * float(np.log(prediction_error(table, stage)))
+
+
+def _path(
+    table: Table, rows: Indices, columns: Indices, shift_constant: float
+) -> tuple[list[Stage], Floats, float | None]:
+    """Stages from the smallest model down to a little past the least risk, with their risks.
 
     Also the level at which the support outgrew `largest_model`, if that is what ended the path.
     """
+    problem = table.problem(rows, columns, 1.0, shift_constant)
     n, p = problem.data.shape
     step = 0.85 if 4 * p > n else 0.7
-    top = vanishing_level(problem) * (1 + 1e-6)
-    levels = top * step ** np.arange(np.log(DEPTH) / np.log(step)) if top else np.ones(1)
-    solutions: list[Penalised] = []
+    top = vanishing_level(problem) * (1 + 1e-6) if problem.lam.any() else 0.0
+    levels = top * step ** np.arange(np.log(DEPTH) / np.log(step)) if top else problem.lam[:1]
+    stages: list[Stage] = []
     risks: list[float] = []
-    for solution in descent(problem, levels, "lam"):
-        if solution.support.size > largest_model(problem.data):
-            return solutions, np.array(risks), float(solution.problem.lam[0])
-        solutions.append(solution)
-        risks.append(_risk(solution))
+    for solution in descent(problem, levels, "lam", Settings(deadline=table.deadline)):
+        if solution.support.size > largest_model(problem.data) and stages:
+            return stages, np.array(risks), float(solution.problem.lam[0])
+        stages.append(Stage("selection", rows, columns, solution))
+        risks.append(_risk(table, stages[-1]))
         exact = not np.any(np.abs(solution.residual) > resolution(problem.y))
         slight = solution.support.size == p or solution.problem.lam[0] * np.sqrt(2 * n) < SLIGHT
         flat = slight and len(risks) > 1 and abs(risks[-1] - risks[-2]) < 1
         if (exact and solution.support.size) or flat or risks[-1] > min(risks) + PATIENCE:
             break
-    return solutions, np.array(risks), None
+    return stages, np.array(risks), None
 
 
-def _subset(solution: Penalised) -> Subset:
-    """The columns that stand out, for the response with the solution's shifts taken off."""
-    data = solution.problem.data
-    n, p = data.shape
-    few = p <= min(FEW_COLUMNS, n // 4)
-    span = Span.of(data, np.arange(p)) if few else Span.of_largest(data, solution.coef)
-    return best_subset(span, data.y - solution.shift)
+def _subset(table: Table, stage: Stage) -> Subset:
+    """The columns that stand out in a support, for the response with the shifts taken off."""
+    data, forced = stage.solution.problem.data, np.flatnonzero(np.isin(stage.columns, table.forced))
+    span = Span.of_largest(data, stage.solution.coef, forced)
+    count = int(np.isin(span.columns, forced).sum())
+    return best_subset(span, data.y - stage.solution.shift, count, doubtful=table.is_tall)
 
 
 def _optimism(subset: Subset, n: int, p: int) -> float:
@@ -120,5 +172,5 @@ def _optimism(subset: Subset, n: int, p: int) -> float:
     By Stein's formula a hard threshold costs extra degrees of freedom for each t statistic near
     it. The factor is about three times Stein's, as columns just below the threshold go uncounted.
     """
-    threshold = entry_threshold(n, p, subset.columns.size)
+    threshold = entry_threshold(n, p, subset.t.size)
     return float(3 * threshold * np.exp(-(np.maximum(subset.t - threshold, 0) ** 2) / 2).sum())

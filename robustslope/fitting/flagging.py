@@ -1,33 +1,52 @@
-"""The noise scale, and the rows that lie too far out for it."""
+"""Judge every row against a stage: which lie too far out for their spread."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import bdtrc, stdtrit
 
-from robustslope.arrays import Floats, Mask, median_scale
+from robustslope.arrays import Floats, Indices, Mask, median_scale
+from robustslope.fitting.noise import noise_scale, spread_shape
 from robustslope.fitting.stages import Stage
 from robustslope.fitting.subsets import Span, resolution
-from robustslope.problems.data import Data
+from robustslope.fitting.table import Table
 from robustslope.problems.design import dense
 from robustslope.solving.solution import Solution
 
-CLIP = 3.0  # median-based standard deviations, at which residuals are clipped for the scale
 FALSE_FLAGS = 0.1  # expected per clean Gaussian data set
 LARGEST_LEVEL = 0.005  # of the test of one row
 SELF_FITTED = 1 - 1e-8  # a row of more leverage fits itself, and says nothing about the noise
+FALSE_GROUPS = 0.05  # expected per data set, of outliers that agree within a group by chance
 BLOCK_ROWS = 4096
 
 
-def noise_scale(residual: Floats) -> float:
-    """The root mean square after clipping, scaled likewise. Nearly as efficient as without."""
-    clipped = np.minimum(np.abs(residual), CLIP * median_scale(residual))
-    density = np.exp(-(CLIP**2) / 2) / np.sqrt(2 * np.pi)
-    gaussian = 1 + 2 * (CLIP**2 - 1) * ndtr(-CLIP) - 2 * CLIP * density
-    return float(np.sqrt(np.mean(clipped**2) / gaussian))
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """How every row of a table stands to a stage.
+
+    Attributes:
+        residual: y less the fitted value.
+        leverage: The row's hat value; for a row set aside, as it would be with that row added.
+        spread: The standard deviation of the noise by which the row is judged.
+        score: The residual under a fit without the row, over its standard deviation.
+        cut: The size of score beyond which a row is outlying.
+        scale: The standard deviation of the noise in the rows within the cut.
+    """
+
+    residual: Floats
+    leverage: Floats
+    spread: Floats
+    score: Floats
+    cut: float
+    scale: float
+
+    @property
+    def outlying(self) -> Mask:
+        return np.abs(self.score) > self.cut
 
 
-def left_out(solution: Solution[Any], leverage: Floats | float, freedom: int) -> Floats:
+def left_out(solution: Solution[Any], leverage: Floats | float, freedom: float) -> Floats:
     """About what each row's residual would be under a fit without it.
 
     A shift does not pull the fit, so only the rest of a residual grows. It grows the more as
@@ -37,46 +56,92 @@ def left_out(solution: Solution[Any], leverage: Floats | float, freedom: int) ->
     return solution.shift + solution.residual * (1 + looseness * leverage / (1 - leverage))
 
 
-def outlying_rows(distance: Floats, scale: float, level: float, used: int, parameters: int) -> Mask:
-    """The rows that fail Student's test, for a scale from `used` rows.
+def student_cut(score: Floats, level: float, used: int, parameters: int) -> float:
+    """The cut of Student's test, for a scale from `used` rows.
 
-    Over half of the rows pass, and a few more where the model needs them.
+    Over half of the scores pass, and a few more where the model needs them.
     """
-    n = distance.size
-    cut = -stdtrit(max(used - parameters, 1), level / 2) * scale
+    n = score.size
     fewest = min(n, n // 2 + 1 + min(parameters // 2, 2))
-    return distance > max(cut, np.partition(distance, fewest - 1)[fewest - 1])
+    cut = -stdtrit(max(used - parameters, 1), level / 2)
+    return float(max(cut, np.partition(np.abs(score), fewest - 1)[fewest - 1]))
 
 
-def flag(data: Data, stage: Stage) -> tuple[Mask, float]:
-    """The outlying rows, and the noise scale of the others.
+def judge(table: Table, stage: Stage) -> Judgement:
+    """Test each row by how a fit without it would predict it.
 
-    Each row is judged by how a fit without it would predict it, so that rows used and rows set
-    aside meet the same test: Student's, at a level that falls as the rows grow in number.
+    So rows used and rows set aside meet the same test: Student's, at a level that falls as the
+    rows grow in number. A row far out in X passes if it lies where the others point.
     """
-    n = data.shape[0]
+    n, y, ties, residual = table.shape[0], table.y, table.ties, table.residual(stage)
     span = Span.of(stage.solution.problem.data, stage.solution.support)
-    distance, informative = _studentised(data, stage, span)
-    floor = resolution(data.y[stage.rows])
-    parameters = stage.rows.size - span.freedom
+    error, variance = _prediction_errors(table, stage, span, residual)
+    leverage = variance / (1 + variance)
+    informative = np.ones(n, dtype=bool)
+    informative[stage.rows] = leverage[stage.rows] < SELF_FITTED - 1e-9
+    distance = error / np.sqrt(1 + variance) * informative
+    exact, parameters = resolution(y[stage.rows]), stage.rows.size - span.freedom
     level = min(FALSE_FLAGS / n, LARGEST_LEVEL)
-    outlying = ~np.isin(np.arange(n), stage.rows)
-    for _ in range(2):  # the rows that the first pass lets back in count towards the scale
-        counted = informative & ~outlying
-        scale = noise_scale(distance[counted]) if counted.any() else 0.0
-        used = n - int(outlying.sum())
-        outlying = outlying_rows(distance, max(scale, floor), level, used, parameters)
-    return outlying, scale if scale > floor else 0.0
+    inside, shape = np.bincount(stage.rows, minlength=n) > 0, np.ones(n)
+    for attempt in range(3):  # the rows that one pass lets back in count in the next
+        counted = inside & informative if (inside & informative).any() else inside
+        scale = ties.scale((distance / shape)[counted], counted)
+        spread = np.maximum(scale * shape, np.maximum(ties.floor, exact))
+        cut = student_cut(distance / spread, level, int(inside.sum()), parameters)
+        inside = np.abs(distance) <= cut * spread
+        if attempt == 1 and scale > exact:
+            # A wild x must not buy itself a wide spread, so the line ends where y does.
+            fitted = np.clip(y - residual, y[inside].min(), y[inside].max())
+            shape = spread_shape(
+                np.abs(distance), fitted, ties.counts * (leverage < 0.5), scale, cut
+            )
+            inside = np.abs(distance) <= cut * np.maximum(scale * shape, ties.floor)
+            if np.ptp(shape) == 0:
+                inside = np.abs(distance) <= cut * spread
+                break
+    overall = noise_scale(distance[counted], least=float(np.median(spread)))
+    return Judgement(
+        residual, leverage, spread, distance / spread, cut, overall * (overall > exact)
+    )
 
 
-def _studentised(data: Data, stage: Stage, span: Span) -> tuple[Floats, Mask]:
-    """|Left-out residual| over its spread in units of the noise, and where that is defined."""
-    X = data.X[:, stage.columns[span.columns]]
-    starts = range(0, data.shape[0], BLOCK_ROWS)
-    leverage = np.concatenate([span.leverage(dense(X[i : i + BLOCK_ROWS])) for i in starts])
-    distance = stage.residual_on(data) / np.sqrt(1 + leverage)
-    informative = np.ones(distance.size, dtype=bool)
-    informative[stage.rows] = leverage[stage.rows] < SELF_FITTED
-    used = np.minimum(leverage[stage.rows], SELF_FITTED)
-    distance[stage.rows] = left_out(stage.solution, used, span.freedom) * np.sqrt(1 - used)
-    return np.abs(distance) * informative, informative
+def agreeing_groups(table: Table, judgement: Judgement) -> tuple[Indices, Mask]:
+    """The dummy columns whose rows are mostly outlying but agree, and those rows.
+
+    Such a group is an effect, unless outliers of that size are common enough to fill it by
+    chance. A lone row has none to agree with: in a tall table it may be an effect of usual size.
+    """
+    groups, residual, n = table.coding.groups, judgement.residual, table.shape[0]
+    sizes, outlying = np.diff(groups.indptr), judgement.outlying
+    found, members = [], np.zeros(n, dtype=bool)
+    suspect = np.flatnonzero(2 * (groups.T @ outlying) > sizes)
+    for j in suspect[np.argsort(-sizes[suspect], kind="stable")]:
+        rows = groups.indices[groups.indptr[j] : groups.indptr[j + 1]]
+        effect = np.median(residual[rows])
+        alike = np.abs(residual - effect) <= judgement.cut * np.median(judgement.spread[rows])
+        agreeing = int((alike & outlying & ~members)[rows].sum())
+        others = np.count_nonzero(alike & outlying & ~members) - agreeing
+        chance = bdtrc(agreeing - 1, rows.size, (others + 1) / n)
+        usual = abs(effect) <= judgement.cut * median_scale(table.y - np.median(table.y))
+        if (
+            2 * agreeing > rows.size
+            and (rows.size > 1 or (table.is_tall and usual))
+            and chance * np.count_nonzero((sizes > 0) & (sizes <= rows.size)) < FALSE_GROUPS
+        ):
+            found.append(j)
+            members[rows] |= alike[rows]
+    return np.array(found, dtype=np.intp), members
+
+
+def _prediction_errors(
+    table: Table, stage: Stage, span: Span, residual: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's residual under a fit without it, and the relative variance of that fit there."""
+    X, rows, weights = table.X[:, stage.columns[span.columns]], stage.rows, span.data.weights
+    starts = range(0, table.shape[0], BLOCK_ROWS)
+    variance = np.concatenate([span.leverage(dense(X[i : i + BLOCK_ROWS])) for i in starts])
+    leverage = np.minimum(variance[rows] * (1 if weights is None else weights), SELF_FITTED)
+    error = residual.copy()
+    error[rows] = left_out(stage.solution, leverage, span.freedom)
+    variance[rows] = leverage / (1 - leverage)
+    return error, variance

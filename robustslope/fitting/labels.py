@@ -11,13 +11,7 @@ from robustslope.inputs import Labels, as_matrix, column_labels, row_index
 
 def predict(X: Any, coef: Floats, intercept: float, names: Labels, name: str = "X") -> Floats:
     """intercept + X coef. Where the fit and X both name their columns, they pair by name."""
-    labels, index = column_labels(X), row_index(X)
-    if names is not None and labels is None and index is not None and len(names) > 1:
-        X, labels = X.to_frame().T, tuple(index)  # one row of a pandas table
-    if names is not None and labels is not None and labels != names:
-        positions = _positions(labels, names, name)
-        X = X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
-    matrix = as_matrix(X, name)
+    matrix = as_matrix(paired_columns(X, names, name), name)
     if matrix.shape[1] != coef.size:
         hint = " Pass a single row as a table of one row." if np.ndim(X) == 1 else ""
         raise ValueError(
@@ -25,6 +19,17 @@ def predict(X: Any, coef: Floats, intercept: float, names: Labels, name: str = "
             f"that it was fitted on.{hint}"
         )
     return intercept + matrix @ coef
+
+
+def paired_columns(X: Any, names: Labels, name: str = "X") -> Any:
+    """X with the named columns in their order, if it names its own."""
+    labels, index = column_labels(X), row_index(X)
+    if names is not None and labels is None and index is not None and len(names) > 1:
+        X, labels = X.to_frame().T, tuple(index)  # one row of a pandas table
+    if names is not None and labels is not None and labels != names:
+        positions = _positions(labels, names, name)
+        X = X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions]
+    return X
 
 
 def same_rows(first: Any, second: Any) -> bool:

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import ndtr
 
-from robustslope.arrays import Floats, Indices, Mask, median_scale
-from robustslope.fitting.flagging import outlying_rows
-from robustslope.fitting.stages import Stage, problem_on
+from robustslope.arrays import Floats, Indices, Mask
+from robustslope.fitting.flagging import student_cut
+from robustslope.fitting.noise import middle_scale
+from robustslope.fitting.stages import Stage
 from robustslope.fitting.subsets import resolution
-from robustslope.problems.data import Data
-from robustslope.solving.solve import solve
+from robustslope.fitting.table import Table
 from robustslope.weights import coefficient_weights
 
 PILOTS = 3
@@ -21,27 +21,30 @@ CONCENTRATIONS = 4
 NORMAL_AT_5_PERCENT = 0.126
 
 
-def peel(data: Data) -> tuple[list[Stage], Mask]:
-    """Pilots, each without the suspects of the one before, and the suspects of the last."""
-    n, p = data.shape
-    stages, aside = [], np.zeros(n, dtype=bool)
+def peel(table: Table, remote: Mask) -> tuple[list[Stage], Mask]:
+    """Pilots, each without the `remote` rows and the suspects of the one before.
+
+    Returns them, and the rows that are remote or suspects of the last.
+    """
+    n = table.shape[0]
+    stages, aside = [], remote
     for _ in range(PILOTS):
         rows = np.flatnonzero(~aside)
-        stages.append(_pilot(data, rows, np.arange(p)))
-        aside = _suspects(data, stages[-1], rows)
+        stages.append(_pilot(table, rows, table.candidates(rows)))
+        aside = remote | _suspects(table, stages[-1], rows)
         # Chance explains this many, and more pilots would only eat into the clean rows.
         if aside[rows].sum() <= 2 * SUSPECT * n + np.sqrt(n):
             break
     return stages, aside
 
 
-def concentrate(data: Data, residual: Floats, columns: Indices) -> tuple[list[Stage], Mask]:
+def concentrate(table: Table, residual: Floats, columns: Indices) -> tuple[list[Stage], Mask]:
     """Pilots, each on the core of the residuals before it, and the suspects of the last core."""
     stages = []
     for _ in range(CONCENTRATIONS):
-        stages.append(_pilot(data, _core(residual), columns))
-        residual = stages[-1].residual_on(data)
-    return stages, _suspects(data, stages[-1], _core(residual), widen=CORE_SPREAD)
+        stages.append(_pilot(table, _core(residual), columns))
+        residual = table.residual(stages[-1])
+    return stages, _suspects(table, stages[-1], _core(residual), widen=CORE_SPREAD)
 
 
 def looks_gaussian(residual: Floats) -> bool:
@@ -55,24 +58,25 @@ def looks_gaussian(residual: Floats) -> bool:
 
 def _core(residual: Floats) -> Indices:
     """The rows in the shortest interval that holds `CORE` of the residuals."""
-    order, size = np.argsort(residual), int(CORE * residual.size) + 1
-    widths = residual[order[size - 1 :]] - residual[order[: order.size - size + 1]]
-    return np.sort(order[widths.argmin() :][:size])
+    ordered, size = np.sort(residual), int(CORE * residual.size) + 1
+    start = (ordered[size - 1 :] - ordered[: ordered.size - size + 1]).argmin()
+    return np.flatnonzero((ordered[start] <= residual) & (residual <= ordered[start + size - 1]))
 
 
-def _pilot(data: Data, rows: Indices, columns: Indices) -> Stage:
-    n, p = data.shape[0], columns.size
+def _pilot(table: Table, rows: Indices, columns: Indices) -> Stage:
+    n, p = table.shape[0], columns.size
     # A tall table needs little penalty, and a dense signal would not survive much.
     lam = coefficient_weights(rows.size, p, CONSTANT * min(1, (p / n) ** 0.5))
-    return Stage(
-        "pilot", rows, columns, solve(problem_on(data, rows, columns, lam, SHIFT_CONSTANT))
-    )
+    # Ties would take the scale that the square-root loss finds for itself to zero.
+    unit = table.ties.unit
+    return table.unweighted.solved("pilot", rows, columns, lam, SHIFT_CONSTANT, unit)
 
 
-def _suspects(data: Data, pilot: Stage, rows: Indices, widen: float = 1.0) -> Mask:
+def _suspects(table: Table, pilot: Stage, rows: Indices, widen: float = 1.0) -> Mask:
     """The rows that are far from the pilot, on the scale of the given ones."""
-    distance = np.abs(pilot.residual_on(data))
-    parameters = pilot.solution.support.size + data.intercept
+    distance, ties = np.abs(table.residual(pilot)), table.ties
+    parameters = pilot.solution.support.size + table.intercept
     overfit = rows.size / max(rows.size - parameters, rows.size / 2)
-    scale = max(widen * overfit * median_scale(distance[rows]), resolution(data.y[rows]))
-    return outlying_rows(distance, scale, SUSPECT, rows.size, parameters)
+    scale = widen * overfit * middle_scale(distance[rows], ties.counts[rows])
+    score = distance / np.maximum(max(scale, resolution(table.y[rows])), ties.floor)
+    return score > student_cut(score, SUSPECT, rows.size, parameters)

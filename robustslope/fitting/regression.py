@@ -1,90 +1,107 @@
 """Robust sparse regression with nothing to tune."""
 
+import time
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import entr
 
-from robustslope.arrays import Mask
-from robustslope.fitting import pilots
-from robustslope.fitting.columns import fit_columns, prediction_error
-from robustslope.fitting.flagging import flag
+from robustslope.arrays import Floats, Indices
+from robustslope.errors import TimeLimitError
+from robustslope.fitting.factors import Encoding
+from robustslope.fitting.inference import controls
+from robustslope.fitting.leverage import remote_rows
 from robustslope.fitting.result import Fit
-from robustslope.fitting.stages import Stage
-from robustslope.fitting.subsets import require_enough_rows
-from robustslope.inputs import as_count
-from robustslope.problems.data import Data
+from robustslope.fitting.rounds import search
+from robustslope.fitting.subsets import FEWEST_ROWS, require_enough_rows
+from robustslope.fitting.table import Table, representatives
+from robustslope.inputs import (
+    as_count,
+    as_matrix,
+    as_number,
+    column_labels,
+    require_same_index,
+    row_index,
+)
+from robustslope.problems.data import Data, as_multipliers
 
-CROWDED = 0.4  # of the rows: more outliers than this put the model in doubt
-CONVINCING = 5.0  # the gain in log likelihood for which a second start replaces the first
-FEWEST_FOR_SECOND_START = 30  # rows
 
+def fit(
+    X: Any,
+    y: Any,
+    *,
+    intercept: bool = True,
+    keep: Any = None,
+    sample_weight: Any = None,
+    max_rounds: int = 10,
+    time_limit: float | None = None,
+) -> Fit:
+    """Fit y = intercept + X coef + noise, where some rows may be arbitrarily wrong in y or in X.
 
-def fit(X: Any, y: Any, *, intercept: bool = True, max_rounds: int = 10) -> Fit:
-    """Fit y = intercept + X coef + noise, where some responses may be arbitrarily wrong.
-
-    Pilot fits set aside every row that looks suspect. Then each round chooses columns on the other
-    rows, refits them, and tests every row again, until the outliers stay the same. If the
-    residuals are then not Gaussian, a second start from their densest part is tried. Each stage is
-    a certified `robust_sqrt_slope` problem. The result does not depend on the units of y or of
-    any column. Outliers in X are outside the model.
+    Pilot fits on the rows that are ordinary in X set aside every row that looks suspect. Then each
+    round chooses columns on the other rows, refits them, and tests every row against its own
+    spread, until the outliers stay the same. Each stage is a certified problem. The result does
+    not depend on the units of y or of any column, or on how a factor was coded.
 
     Args:
-        X: An n x p array, DataFrame or sparse matrix, in any units. p may exceed n.
+        X: An n x p array, table or sparse matrix, in any units. p may exceed n. Category and text
+            columns are factors, and get one coefficient per level.
         y: The response.
         intercept: Whether the model has a constant term.
+        keep: The names or positions of columns that stay in the model unpenalised, and so have a
+            `Fit.interval`. The columns that predict them stay too.
+        sample_weight: How much each row counts in the estimate. Only the ratios matter, and a
+            row of weight zero has no influence.
         max_rounds: The cap on rounds. A fit that reaches it has `settled` false, and a note.
+        time_limit: Seconds for the whole fit.
 
     Raises:
-        SolveError: A stage could not be certified.
+        SolveError: A stage could not be certified, or the time limit passed (`TimeLimitError`).
     """
-    data, max_rounds = Data.of(X, y, intercept=intercept), as_count(max_rounds, "max_rounds")
+    seconds = np.inf if time_limit is None else as_number(time_limit, "time_limit", infinite=True)
+    deadline, max_rounds = time.monotonic() + seconds, as_count(max_rounds, "max_rounds")
+    encoding, data, weights = _read(X, y, intercept, sample_weight)
+    counted = np.flatnonzero(weights)
+    # Copies of a row become one row with their weight.
+    originals = np.full(weights.size, -1)
+    originals[counted] = representatives(data, counted)
+    weights = np.bincount(originals[counted], weights[counted])
+    rows = np.flatnonzero(weights)
+    table = Table.of(data, rows, weights[rows], _kept(keep, encoding, data.shape[1]), deadline)
+    remote = remote_rows(table.X, np.flatnonzero(~table.coding.two_valued))
+    try:
+        screens, confounders, determined = controls(table, remote)
+        outcome = search(table.forcing(confounders), remote, max_rounds)
+    except TimeLimitError as error:
+        raise TimeLimitError(f"fit reached its time limit of {seconds:g} s.") from error
+    outcome = replace(outcome, stages=screens + outcome.stages)
+    places = np.where(originals < 0, -1, np.searchsorted(rows, originals))
+    return Fit(data, encoding, outcome, places, determined, max_rounds)
+
+
+def _read(X: Any, y: Any, intercept: Any, sample_weight: Any) -> tuple[Encoding, Data, Floats]:
+    """The encoding of X, the checked data with its labels, and each row's weight."""
+    index = row_index(y) if row_index(X) is None else row_index(X)
+    if column_labels(X) is None:
+        X = as_matrix(X, allow_nan=True) if row_index(X) is None else X.to_frame(X.name)
+    n = X.shape[0]
+    weights = np.ones(n)
+    if sample_weight is not None:
+        weights = as_multipliers(sample_weight, "sample_weight", index, n, "row")
+    encoding = Encoding.of(X, np.flatnonzero(weights))
+    data = Data.of(encoding.matrix(X) if any(encoding.factors) else X, y, intercept=intercept)
+    require_same_index(X, y)
     require_enough_rows(data, "X")
-    first = _rounds(data, *pilots.peel(data), max_rounds)
-    kept = first.residual[first.stages[-1].rows]
-    if first.scale == 0 or kept.size < FEWEST_FOR_SECOND_START or pilots.looks_gaussian(kept):
-        return first
-    # Many moderate outliers can hide each other, by inflating the scale that judges them.
-    columns = np.arange(data.shape[1]) if first.shrunk else first.stages[-1].columns
-    second = _rounds(data, *pilots.concentrate(data, first.residual, columns), max_rounds)
-    if _log_likelihood(second) < _log_likelihood(first) + CONVINCING:
-        return first
-    return replace(second, stages=first.stages + second.stages)
+    if np.count_nonzero(weights) < FEWEST_ROWS:
+        raise ValueError(f"sample_weight is positive in fewer than {FEWEST_ROWS} rows.")
+    return encoding, replace(data, names=encoding.names, index=index), weights
 
 
-def _rounds(data: Data, stages: list[Stage], aside: Mask, max_rounds: int) -> Fit:
-    """Fit the rows that are not set aside and test all rows again, until nothing changes."""
-    n = data.shape[0]
-    tried: list[Mask] = []
-    borderline = False
-    for _ in range(max_rounds):
-        stages += fit_columns(data, np.flatnonzero(~aside))
-        outlying, scale = flag(data, stages[-1])
-        if settled := borderline or np.array_equal(outlying, aside):
-            outlying = aside
-            break
-        tried.append(aside)
-        # Rows that go in and out for ever lie on the cut, and get the benefit of the doubt.
-        borderline = any(np.array_equal(outlying, earlier) for earlier in tried)
-        aside = outlying & aside if borderline else outlying
-    notes = []
-    if not settled:
-        notes.append(
-            f"The outliers had not settled at the cap of {max_rounds} rounds (max_rounds)."
-        )
-    if outlying.sum() > CROWDED * n:
-        notes.append(
-            f"{outlying.sum():,} of {n:,} rows are outliers, close to the half at which no method "
-            "can tell which rows are right. A linear model may not suit these data."
-        )
-    return Fit(data, tuple(stages), np.flatnonzero(outlying), scale, settled, tuple(notes))
-
-
-def _log_likelihood(result: Fit) -> float:
-    """Of Gaussian prediction errors in the rows kept, with each outlier uniform up to its size."""
-    n, count = result.residual.size, result.outliers.size
-    error = prediction_error(result.stages[-1].solution)
-    kept = (n - count) * np.log(np.sqrt(2 * np.pi * np.e) * error)
-    outliers = np.log(2 * np.maximum(np.abs(result.residual[result.outliers]), error)).sum()
-    return -float(kept + outliers + n * (entr(count / n) + entr(1 - count / n)))
+def _kept(keep: Any, encoding: Encoding, p: int) -> Indices:
+    if keep is None:
+        keep = []
+    elif isinstance(keep, str) or not isinstance(keep, Iterable):
+        keep = [keep]
+    positions = [j for column in keep for j in encoding.positions(column, p, "keep")]
+    return np.unique(np.array(positions, dtype=np.intp))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack, solve_triangular
-from scipy.special import betaln
+from scipy.linalg import blas, cho_solve, lapack, solve_triangular
+from scipy.special import betaln, stdtrit
 
-from robustslope.arrays import EPS, Floats, Indices, length
+from robustslope.arrays import EPS, Floats, Indices
 from robustslope.problems.data import Data
 from robustslope.problems.design import Design
 
@@ -14,6 +14,9 @@ DEPENDENT = 1e-13  # a column is dropped if the others leave less of its varianc
 FEWEST_ROWS = 3
 LARGEST_SHARE = 0.6  # of the rows, for a model chosen among enough columns to interpolate them
 STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters one fit in five
+FALSE_DISCOVERIES = 0.35  # of the doubtful columns that a tall table keeps
+LOOSEST = 0.045  # the level at which any of them is tested
+NO_COLUMNS = np.empty(0, dtype=np.intp)
 EXACT = 1e-11  # of the response's spread: a residual this small counts as zero
 
 
@@ -33,26 +36,24 @@ class Span:
     root: Floats
 
     @classmethod
-    def of(cls, data: Data, columns: Indices) -> "Span":
-        """The span of `columns`, less those that are constant or depend on the others."""
+    def of(cls, data: Data, columns: Indices, first: Indices = NO_COLUMNS) -> "Span":
+        """The span of `first` and `columns`, less those that are constant or depend on others."""
+        first = cls.of(data, first).columns if first.size else first
+        columns = np.append(first, columns[~np.isin(columns, first)])
         columns = columns[data.design.column_norms[columns] > 0]
         design, root = data.design.take(columns), np.empty((0, 0))
         if columns.size:
             norms = design.column_norms
             unit = design.factor / norms
-            root, order, rank, _ = lapack.dpstrf(
-                design.unscaled_gram * np.outer(unit, unit), tol=DEPENDENT
-            )
-            order = order[:rank] - 1
-            root = np.triu(root[:rank, :rank]) * norms[order]
-            columns, design = columns[order], design.take(order)
+            root, order = _pivoted_root(design.unscaled_gram * np.outer(unit, unit), first.size)
+            root, columns, design = root * norms[order], columns[order], design.take(order)
         return cls(data, columns, design, root)
 
     @classmethod
-    def of_largest(cls, data: Data, coef: Floats) -> "Span":
+    def of_largest(cls, data: Data, coef: Floats, first: Indices = NO_COLUMNS) -> "Span":
         """The span of the support, or of its largest coefficients if it is over `largest_model`."""
-        size = min(int(np.count_nonzero(coef)), largest_model(data))
-        return cls.of(data, np.sort(np.argsort(-np.abs(coef * data.scale))[:size]))
+        size = min(int(np.count_nonzero(coef)), max(largest_model(data) - first.size, 0))
+        return cls.of(data, np.sort(np.argsort(-np.abs(coef * data.scale))[:size]), first)
 
     @property
     def freedom(self) -> int:
@@ -61,10 +62,11 @@ class Span:
 
     def least_squares(self, y: Floats) -> tuple[Floats, Floats]:
         """The coefficients on `design`, and the residual."""
-        residual = y - y.mean() if self.data.intercept else y
+        residual = y - self.data.average(y) if self.data.intercept else y
+        weights = 1.0 if self.data.weights is None else self.data.weights
         coef = np.zeros(self.columns.size)
         for _ in range(2):  # the second pass wins back the digits that the Gram matrix loses
-            step = cho_solve((self.root, False), self.design.correlate(residual))
+            step = cho_solve((self.root, False), self.design.correlate(weights * residual))
             coef, residual = coef + step, residual - self.design.times(step)
         return coef, residual
 
@@ -72,7 +74,7 @@ class Span:
         """x'(X'X)^-1 x, with any intercept, for rows of `columns` in the user's units."""
         data = self.data
         scaled = (rows - data.mean[self.columns]) / data.scale[self.columns]
-        whitened = solve_triangular(self.root, scaled.T, trans="T")
+        whitened = solve_triangular(self.root, scaled.T, trans="T", check_finite=False)
         return (whitened**2).sum(axis=0) + data.intercept / data.shape[0]
 
 
@@ -121,24 +123,68 @@ def entry_threshold(n: int, p: int, k: int) -> float:
     return float(np.sqrt(np.log(n) + 2 * STRICTNESS * np.log(p / max(k, 1))))
 
 
-def best_subset(span: Span, y: Floats) -> Subset:
-    """Drop the least significant column again and again, and keep the set of least `criterion`."""
-    (n, p), columns, freedom = span.data.shape, span.columns, span.freedom
+def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = False) -> Subset:
+    """Drop the least significant column again and again, and keep the set of least `criterion`.
+
+    Args:
+        span: The columns to choose among.
+        y: The response.
+        forced: So many of the first columns stay.
+        doubtful: Also keep the next columns, at a false discovery rate among them.
+    """
+    data, size, p = span.data, span.columns.size, span.data.shape[1] - forced
     coef, residual = span.least_squares(y)
-    squares, floor = length(residual) ** 2, resolution(y) ** 2
-    inverse = cho_solve((span.root, False), np.eye(columns.size))
-    subsets, t = [], np.full(columns.size, np.inf)
-    while True:
+    squares, floor = data.length(residual) ** 2, resolution(y) ** 2
+    n = data.shape[0]
+    inflation = _design_effect(data, residual)
+    inverse = np.asfortranarray(cho_solve((span.root, False), np.eye(size)))
+    free, t = np.arange(size) >= forced, np.full(size, np.inf)
+    subsets, dropped_t = [], []
+    for freedom in range(span.freedom, span.freedom + size - forced + 1):
         variance = max(squares / freedom, floor)
-        costs = coef**2 / np.diag(inverse)
-        score = criterion(variance, n, p, columns.size)
-        t = np.minimum(t, np.sqrt(costs / variance))
-        subsets.append(Subset(columns, t, score))
-        if columns.size == 0:
-            return min(subsets, key=lambda subset: subset.score)
+        costs = np.divide(coef**2, inverse.diagonal(), out=np.full(size, np.inf), where=free)
+        t = np.minimum(t, np.sqrt(costs / variance / inflation))
+        kept = free | (np.arange(size) < forced)
+        score = criterion(variance ** (1 / inflation), n, p, int(free.sum()))
+        subsets.append(Subset(span.columns[kept], t[free], score))
+        if not free.any():
+            break
         j = int(costs.argmin())
-        rest = np.arange(columns.size) != j
-        pull = inverse[rest, j] / inverse[j, j]
-        coef = coef[rest] - pull * coef[j]
-        inverse = inverse[rest][:, rest] - np.outer(pull, inverse[j, rest])
-        columns, t, squares, freedom = columns[rest], t[rest], squares + costs[j], freedom + 1
+        dropped_t.append(np.sqrt(costs[j] / variance / inflation))
+        column, pivot = inverse[:, j].copy(), inverse[j, j]
+        coef = coef - column * (coef[j] / pivot)
+        inverse = blas.dger(-1 / pivot, column, column, a=inverse, overwrite_a=True)
+        squares, free[j] = squares + costs[j], False
+    best = min(range(len(subsets)), key=lambda i: subsets[i].score)
+    if doubtful and best:
+        clear = subsets[best].columns.size
+        best -= _discoveries(np.array(dropped_t[:best][::-1]), p + forced - clear, n - clear - 1)
+    return subsets[best]
+
+
+def _discoveries(t: Floats, tested: int, freedom: int) -> int:
+    """How many of the columns to add, in this order, under Benjamini and Hochberg's levels."""
+    count = np.arange(1, t.size + 1)
+    levels = np.minimum(FALSE_DISCOVERIES * count / tested, np.clip(0.9 / tested, LOOSEST, 0.16))
+    needed = stdtrit(np.maximum(freedom - count, 1), levels / 2)
+    return int(np.append(0, np.cumsum(t**2 - needed**2)).argmax())
+
+
+def _design_effect(data: Data, residual: Floats) -> float:
+    """The factor by which unequal weights raise the variance of a coefficient."""
+    if data.weights is None or not residual.any():
+        return 1.0
+    return float(np.average(data.weights, weights=data.weights * residual**2))
+
+
+def _pivoted_root(gram: Floats, first: int) -> tuple[Floats, Indices]:
+    """Cholesky's factor of the independent columns, and their order. The `first` ones lead."""
+    lead = np.linalg.cholesky(gram[:first, :first]).T
+    cross = solve_triangular(lead, gram[:first, first:], trans="T")
+    rest = gram[first:, first:] - cross.T @ cross
+    order, rank = np.empty(0, dtype=np.intp), 0
+    if rest.diagonal().max(initial=0) > DEPENDENT:
+        rest, order, rank, _ = lapack.dpstrf(rest, tol=DEPENDENT)
+        order = order[:rank] - 1
+    root = np.block([[lead, cross[:, order]], [np.zeros((rank, first)), rest[:rank, :rank]]])
+    return np.triu(root), np.append(np.arange(first), first + order)
