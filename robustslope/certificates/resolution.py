@@ -44,9 +44,7 @@ def fits_exactly(data: Data, coef: Floats, intercept: float, shift: Floats) -> b
     support, rows = coef.nonzero()[0], np.arange(data.y.size)[data.counted]
     rows = rows[shift[rows] == 0]
     X, y, coef = data.X[:, support][rows], data.y[rows], coef[support]
-    sizes = np.abs(data.y[data.counted])
-    floor = float(sizes.min(where=sizes > 0, initial=sizes.max())) or 1.0
-    terms = abs(X) @ np.abs(coef) + abs(intercept) + floor
+    terms = abs(X) @ np.abs(coef) + abs(intercept) + (data.y_smallest or 1.0)
     if (np.abs(y - intercept - X @ coef) > 1e-3 * terms).any():
         return False
     count = support.size + data.intercept

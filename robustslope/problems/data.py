@@ -144,6 +144,12 @@ class Data:
         sizes = sizes[sizes > 0]
         return float(np.partition(sizes, sizes.size // 4)[sizes.size // 4]) if sizes.size else 0.0
 
+    @cached_property
+    def y_smallest(self) -> float:
+        """The smallest non-zero |y|, if there is one."""
+        sizes = np.abs(self.y[self.counted])
+        return float(sizes.min(where=sizes > 0, initial=sizes.max()))
+
     def per_column(self, value: Any, name: str) -> Floats:
         """A checked vector with one entry per column."""
         inputs.require_same_order(value, name, self.names, "X.columns")

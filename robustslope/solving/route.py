@@ -1,13 +1,13 @@
 """From a penalised problem to its certified solution, through any engine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from robustslope.arrays import Floats
+from robustslope.arrays import Floats, length
 from robustslope.certificates.penalised import (
     CONDITIONS,
     Certificate,
@@ -29,7 +29,11 @@ from robustslope.solving.vanishing import starting_level, vanishing_level
 
 WIDENING = 1000.0  # from one attempt at pulling in to the next
 MOST_DOMINANCE = 1e7  # a point that cannot be pulled in to this ratio is not certified
-MOST_OFFSETS = 20  # each gains about ten digits
+MOST_OFFSETS = 25  # each gains five digits or more
+ACCURACY = 1e-11  # what a rough answer is trusted to, relative to its size
+WIDEST_RANGE, SKETCH_RANGE = 1e8, 1e6  # of the length of y over its typical entry
+
+Point = tuple[Floats, Floats]  # coefficients and shifts
 
 
 class Attempt(NamedTuple):
@@ -70,23 +74,21 @@ class PenalisedRoute:
     """Solves problems on one data set that differ only in level, each from where the last ended."""
 
     def __init__(self, engine: Callable[[], Engine]) -> None:
-        self._new_engine, self._method = engine, ""
-        self._guesses: Iterator[Reduction] | None = None
+        self._new_engine = engine
         self._kept: list[tuple[Reduction, Engine]] = []
 
     def best_point(
         self, problem: PenalisedProblem, settings: Settings
     ) -> Solution[PenalisedProblem] | None:
         problem = problem.snapshot()
-        for reduction, engine in self._reductions(problem):
-            best, self._method = self._best(problem, reduction, engine, settings), engine.method
+        self._kept = self._kept or [(each, self._new_engine()) for each in _reductions(problem)]
+        for reduction, engine in self._kept:
+            best = self._best(problem, reduction, engine, settings)
             if best is not None and reduction.offsets:
                 best = best.with_gap(violation := best.violation(reduction.offsets[0]))
-                if violation <= CONDITIONS:
+                if violation <= CONDITIONS or settings.expired:
                     break
-            if not reduction.offsets or settings.expired:
-                break
-        return None if best is None else _solution(problem, best, self._method, settings)
+        return None if best is None else _solution(problem, best, engine.method, settings)
 
     def vanishing_level(self, problem: PenalisedProblem, over: str, settings: Settings) -> float:
         return vanishing_level(problem.snapshot(), over, partial(self._afresh, settings))
@@ -99,30 +101,26 @@ class PenalisedRoute:
     ) -> Solution[PenalisedProblem] | None:
         return PenalisedRoute(self._new_engine).best_point(problem, settings)
 
-    def _reductions(self, problem: PenalisedProblem) -> Iterator[tuple[Reduction, Engine]]:
-        """Each of `_guessed_reductions` with an engine of its own, which later levels use again."""
-        self._guesses = self._guesses or _guessed_reductions(problem)
-        for position in count():
-            if position == len(self._kept):
-                self._kept.append((next(self._guesses), self._new_engine()))
-            yield self._kept[position]
-
     def _best(
         self, problem: PenalisedProblem, reduction: Reduction, engine: Engine, settings: Settings
     ) -> Attempt | None:
         """The first proposal that is certified, or else the best."""
         best, reduced, tries = None, reduction.reduced(problem), 2
+        if (sketch := self._sketch(reduced, settings)) is not None:
+            best = self._pulled_in(problem, reduction, *sketch, settings)
+            if best is not None and best.gap <= settings.target:
+                return best
         for proposal in engine.proposals(reduced, settings):
             attempt = Attempt(reduction, reduced, proposal, _certified(reduced, proposal, settings))
             if (resolution := _dominated(attempt, settings)) is not None:
                 size, rest = resolution
                 if size > MOST_DOMINANCE * rest:
                     attempt = attempt.with_gap(allowance(size) / max(rest, allowance(size)))
-                if tries and len(reduction.offsets) < MOST_OFFSETS:
-                    finer, tries = (
-                        self._pulled_in(problem, attempt, resolution, settings),
-                        tries - 1,
-                    )
+                # Terms that cancel beyond what floating point can state are not worth keeping.
+                if tries and allowance(size) < 1e-2 * reduced.data.y_length:
+                    point, tries = (proposal.coef, attempt.shift), tries - 1
+                    width = max(rest, ACCURACY * size)
+                    finer = self._pulled_in(problem, reduction, point, width, settings)
                     if finer is not None and finer.gap <= max(attempt.gap, settings.target):
                         attempt = finer
             if best is None or attempt.gap < best.gap:
@@ -131,37 +129,55 @@ class PenalisedRoute:
                 break
         return best
 
+    def _sketch(self, problem: PenalisedProblem, settings: Settings) -> tuple[Point, float] | None:
+        """Where y spans more than an engine resolves: the answer for its huge entries alone, and
+        a bound on how far that is from the whole answer."""
+        data = problem.data
+        if data.y_length <= WIDEST_RANGE * data.y_typical:
+            return None
+        y = data.y - data.y_median
+        huge = np.where(np.abs(y) > data.y_length / SKETCH_RANGE, y, 0.0)
+        unit = data.y_length / (SKETCH_RANGE * data.y_typical)  # so that the weights still count
+        sketched = replace(problem, data=replace(data, y=huge / unit))
+        if problem.mu is None:
+            sketched = replace(problem, data=replace(data, y=sketched.data.centred_y))
+        for proposal in self._new_engine().proposals(sketched, settings):
+            certificate = _certified(sketched, proposal, settings)
+            if certificate.gap <= 1 / SKETCH_RANGE:
+                shift = 0 * y if proposal.shift is None else proposal.shift
+                error = data.length(y - huge) + unit * data.length(certificate.residual)
+                point = unit * proposal.coef, unit * shift
+                return point, max(10 * error, ACCURACY * data.y_length)
+        return None
+
     def _pulled_in(
-        self, problem: PenalisedProblem, rough: Attempt, resolution: Resolution, settings: Settings
+        self,
+        problem: PenalisedProblem,
+        reduction: Reduction,
+        rough: Point,
+        width: float,
+        settings: Settings,
     ) -> Attempt | None:
         """Solve again, with the huge terms of a rough answer taken out of y."""
-        size, rest = resolution
-        if allowance(size) > 1e-2 * rough.reduced.data.y_length:
-            return None  # the terms cancel beyond what floating point can state
-        width = max(rest, 1e-11 * size)
-        while not settings.expired:
-            offset = offset_of(rough.reduced, rough.proposal.coef, rough.shift, width)
-            if offset is None:
+        reduced = reduction.reduced(problem)
+        while not settings.expired and len(reduction.offsets) < MOST_OFFSETS:
+            if (offset := offset_of(reduced, *rough, width)) is None:
                 break
-            reduction = rough.reduction.pulled_in(offset)
-            finer = self._best(problem, reduction, self._new_engine(), settings)
+            finer = self._best(problem, reduction.pulled_in(offset), self._new_engine(), settings)
             if finer is not None and (violation := finer.violation(offset)) <= CONDITIONS:
                 return finer.with_gap(violation)
             width *= WIDENING
         return None
 
 
-def _guessed_reductions(problem: PenalisedProblem) -> Iterator[Reduction]:
-    """Take the huge entries of y for shifts, pulled in less and less, and at last not at all."""
+def _reductions(problem: PenalisedProblem) -> list[Reduction]:
+    """First, if y has huge entries, that which takes them for shifts. Then the plain one."""
     plain = Reduction.of(problem)
-    if problem.mu is not None:
-        reduced, y, width = plain.reduced(problem), plain.data.y, 100 * plain.data.y_typical
-        while np.abs(y).max() > 10 * width and (
-            offset := offset_of(reduced, np.zeros(problem.lam.size), y, width)
-        ):
-            yield plain.pulled_in(offset)
-            width *= WIDENING
-    yield plain
+    y, width = plain.data.y, 100 * plain.data.y_typical
+    if problem.mu is None or np.abs(y).max() <= 10 * width:
+        return [plain]
+    offset = offset_of(plain.reduced(problem), np.zeros(problem.lam.size), y, width)
+    return [plain] if offset is None else [plain.pulled_in(offset), plain]
 
 
 def _certified(problem: PenalisedProblem, proposal: Proposal, settings: Settings) -> Certificate:
@@ -189,6 +205,11 @@ def _dominated(attempt: Attempt, settings: Settings) -> Resolution | None:
         return None
     if not is_noisy and fits_exactly(reduction.original, *attempt.restored()):
         resolution = Resolution.of(*point, exact=True)
+    # Nothing lies below the last bit of the smallest y, unless the weights put it there.
+    least = allowance(reduction.original.y_smallest)
+    if reduced.loss.degree == 2:
+        least = min(least, reduced.y.size * length(proposal.dual) or least)
+    resolution = resolution._replace(rest=max(resolution.rest, least))
     return resolution if resolution.is_dominated else None
 
 
