@@ -32,7 +32,7 @@ def prox(v, weights, fault):
     order = np.arange(v.size) if fault == "weights by column" else np.argsort(-np.abs(v))
     sizes = np.abs(v)[order] - (weights[::-1] if fault == "weights reversed" else weights)
     if fault not in ("no pooling", "weights by column", "weights reversed"):
-        sizes = pooled(sizes, fault)
+        sizes = pooled(np.maximum(sizes, 0) if fault == "clip first" else sizes, fault)
     x = np.empty(v.size)
     x[order] = np.maximum(sizes, 0)
     return np.sign(v) * x
@@ -43,7 +43,7 @@ def prepared(problem, ddof=0):
     X = problem.X.toarray() if sparse.issparse(problem.X) else problem.X
     y, scale = problem.y, np.ones(X.shape[1])
     if problem.data.standardize:
-        scale = X.std(axis=0, ddof=ddof)
+        scale = X.std(axis=0, ddof=ddof) + (np.ptp(X, axis=0) == 0)
     if problem.data.intercept:
         X, y = X - X.mean(axis=0), y - y.mean()
     return X / scale, y, scale
@@ -128,9 +128,10 @@ def linear(problem, fault=None):
 
 
 FAULTS = [
-    (fista, "no pooling", "slope-tied", "pools"),
-    (fista, "one merge", "slope-steep-weights", "pools"),
-    (fista, "unweighted means", "slope-steep-weights", "converged"),
+    (fista, "no pooling", "slope-pool-then-clip", "never pools"),
+    (fista, "clip first", "slope-pool-then-clip", "clips at zero before it pools"),
+    (fista, "one merge", "slope-steep-weights", "pools once"),
+    (fista, "unweighted means", "slope-steep-weights", "whatever their sizes"),
     (fista, "weights reversed", "slope-easy", "in reverse"),
     (fista, "weights by column", "slope-wide", "by column"),
     (fista, "missing 1/n", "lasso-easy", "lam multiplied by 1/n"),
@@ -150,7 +151,7 @@ FAULTS = [
     (linear, "slack lift", "mu_selector-non-convex", "slack"),
     (linear, "slack lift", "mu_selector-infeasible", "No point meets the bound"),
     (linear, "delta alone", "mu_selector-easy", "delta in place of (1 + delta) delta"),
-    (linear, "clipping", "dantzig-nonnegative", "infeasible"),
+    (linear, "clipping", "dantzig-nonnegative", "clipped at zero"),
 ]
 
 
@@ -164,13 +165,19 @@ def test_a_planted_fault_is_caught_and_named(solver, fault, name, finding):
 
 
 def within_reach(solver, *builders, without):
-    cases = [each for each in catalogue(*builders) if each.kind not in without]
+    options = [
+        "intercept",
+        "standardize",
+        "sparse",
+        *["nonnegative", "domain"] * (solver is linear),
+    ]
+    cases = [each for each in catalogue(*builders, supports=options) if each.kind not in without]
     return list(map(partial(pytest.param, solver), cases))
 
 
 # Each plain method is left out of the cases that exist to defeat it.
-WITH_INTERCEPT = ("intercept", "standardised", "sparse-matrix")
-ABSOLUTE = ("tiny-units", "badly-scaled", "huge-outliers")
+WITH_INTERCEPT = ("intercept", "standardised", "sparse-matrix", "constant-column")
+ABSOLUTE = ("tiny-units", "badly-scaled", "huge-outliers", "medium")
 RIGHT = [
     *within_reach(fista, "lasso", "slope", without=["badly-scaled"]),
     *within_reach(fista, "huber_lasso", without=["badly-scaled", *WITH_INTERCEPT]),

@@ -6,6 +6,7 @@ from typing import Any
 
 from robustslope.files.writing import save
 from robustslope.validation.cases import catalogue
+from robustslope.validation.statements import OPTIONS
 
 
 def register(subparsers: Any) -> None:
@@ -16,13 +17,19 @@ def register(subparsers: Any) -> None:
         "--builder", action="append", default=[], help="only this builder's cases; may be repeated"
     )
     parser.add_argument("--kind", help="only the cases of this kind, such as correlated")
+    parser.add_argument(
+        "--supports",
+        metavar="OPTIONS",
+        help=f"only the cases that need no options but these, with commas: {', '.join(OPTIONS)}",
+    )
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    cases = catalogue(*args.builder, kind=args.kind)
+    supports = args.supports and args.supports.replace(",", " ").split()
+    cases = catalogue(*args.builder, kind=args.kind, supports=[] if supports == "" else supports)
     if args.folder is None:
-        width = max(len(each.name) for each in cases)
+        width = max((len(each.name) for each in cases), default=0)
         print("\n".join(f"{each.name:{width}}  {each.purpose}" for each in cases))
         return 0
     folder = Path(args.folder)

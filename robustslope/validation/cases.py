@@ -12,8 +12,9 @@ from robustslope.problems.penalised_builders import robust_sqrt_slope
 from robustslope.problems.problem import Problem
 from robustslope.problems.registry import BUILDERS, with_names
 from robustslope.solving.solution import Solution
-from robustslope.solving.solve import solve
+from robustslope.solving.solve import fastest
 from robustslope.validation.recipes import RECIPES
+from robustslope.validation.statements import Arguments, arguments_of, as_options, built, options_in
 
 P = TypeVar("P", bound=Problem)
 REAL_DATA = "stackloss"
@@ -47,13 +48,24 @@ class Case:
         return RECIPES[self.kind].purpose
 
     @cached_property
+    def arguments(self) -> Arguments:
+        """What the builder is given. The matrix is called X."""
+        if self.kind == REAL_DATA:
+            return arguments_of(self.problem)
+        return RECIPES[self.kind].arguments(self.builder)
+
+    @property
+    def options(self) -> frozenset[str]:
+        """What a solver must support, such as "intercept" or "sparse"."""
+        return options_in(self.arguments)
+
+    @cached_property
     def problem(self) -> Any:
         """What the builder returns."""
         if self.kind == REAL_DATA:
             problem = robust_sqrt_slope(*datasets.stackloss(), intercept=True)
             return with_names(problem, datasets.STACKLOSS_COLUMNS)
-        arguments = RECIPES[self.kind].arguments(self.builder)
-        return BUILDERS[self.builder].build(arguments.pop("X"), **arguments)
+        return built(BUILDERS[self.builder].build, self.arguments)
 
     @cached_property
     def solution(self) -> Solution[Any] | None:
@@ -61,22 +73,27 @@ class Case:
         return solution_if_feasible(self.problem)
 
 
-def catalogue(*builders: str, kind: str | None = None) -> list[Case]:
+def catalogue(*builders: str, kind: str | None = None, supports: Any = None) -> list[Case]:
     """The reference cases, or those of some builders or of one kind.
 
     Args:
         builders: Names such as "slope".
         kind: A name such as "correlated".
+        supports: Only the cases that need no options but these: "intercept", "standardize",
+            "sparse", "sample_weight", "penalty_factor", "nonnegative", and any other "domain".
     """
     wanted = [as_choice(builder, "builder", BUILDERS) for builder in builders] or BUILDERS
     cases = [Case(b, k) for b in BUILDERS for k, recipe in RECIPES.items() if b in recipe.builders]
     cases = [
         each for each in [*cases, Case("robust_sqrt_slope", REAL_DATA)] if each.builder in wanted
     ]
-    if kind is None:
+    if kind is not None:
+        as_choice(kind, "kind", dict.fromkeys(each.kind for each in cases))
+        cases = [each for each in cases if each.kind == kind]
+    if supports is None:
         return cases
-    as_choice(kind, "kind", dict.fromkeys(each.kind for each in cases))
-    return [each for each in cases if each.kind == kind]
+    options = as_options(supports)
+    return [each for each in cases if each.options <= options]
 
 
 def case(name: str) -> Case:
@@ -85,13 +102,13 @@ def case(name: str) -> Case:
     if name not in cases:
         close = get_close_matches(str(name), cases, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "`robustslope cases` lists them."
-        raise ValueError(f"The catalogue has no case {name!r}; {hint}")
+        raise ValueError(f"The catalogue has no case {name!r:.60}; {hint}")
     return cases[name]
 
 
 def solution_if_feasible(problem: P, time_limit: float | None = None) -> Solution[P] | None:
     """The certified solution, or None where the problem is proved infeasible."""
     try:
-        return solve(problem, time_limit=time_limit)
+        return fastest(problem, time_limit)
     except InfeasibleError:
         return None

@@ -15,14 +15,14 @@ from scipy.linalg import hadamard
 from robustslope.arrays import Floats
 from robustslope.problems.polyhedron import Polyhedron
 from robustslope.problems.registry import BUILDERS
+from robustslope.validation.statements import Arguments
 
 ALL = tuple(BUILDERS)
 SORTED = ("slope", "sqrt_slope", "robust_sqrt_slope")
 ROBUST = ("huber_lasso", "robust_sqrt_slope")
 SELECTORS = tuple(name for name in ALL if "domain" in BUILDERS[name].arguments)
+PENALISED = tuple(name for name in ALL if name not in SELECTORS)
 UNCERTAIN = ("mu_selector", "pure_mu_selector")
-
-Arguments = dict[str, Any]
 
 
 class Recipe(NamedTuple):
@@ -114,6 +114,55 @@ def steep_weights(builder: str) -> Arguments:
     return {"X": X, "y": X @ [10, -9, 8.5, 2, 0.5, 0] + _draw("noise", 16) / 8, "lam": lam}
 
 
+@_recipe(
+    SORTED, "A prox that clips at zero before it pools: a cluster spans a drop of the weights."
+)
+def pool_then_clip(builder: str) -> Arguments:
+    # The second entry alone would be cut to zero, but the third pulls it up.
+    X, level = hadamard(16)[:, 1:5], {"slope": 1.0, "sqrt_slope": 3 / 32}.get(builder, 3 / 64)
+    arguments = _regression(builder, X, (12, 4, -3.75, 0), noise=0.125)
+    return arguments | {"lam": level * np.array([6, 5, 0.5, 0.5])}
+
+
+@_recipe(ALL, "A loop that misses the first or the last column: every one is needed.")
+def every_column(builder: str) -> Arguments:
+    return _regression(builder, _draw("X", 30, 6), (3, -2, 2.5, -3.5, 1.5, -4))
+
+
+@_recipe(ALL, "Shapes that collapse when there is one column.")
+def one_column(builder: str) -> Arguments:
+    return _regression(builder, _draw("X", 30, 1), (-3,), noise=0.25)
+
+
+@_recipe(PENALISED, "Screening by correlation with y: a needed column has none until others join.")
+def hidden_column(builder: str) -> Arguments:
+    X = _draw("X", 60, 40)
+    X[:, 0] = X[:, -1] + X[:, 0] / 2
+    arguments = _regression(builder, X, (6, *[0] * 38, -6))
+    return arguments | {"lam": arguments["lam"] / 2}
+
+
+@_recipe(
+    tuple(name for name in ALL if name != "pure_mu_selector"),
+    "Working sets that stop growing, and screening with no last check, at 100 x 300.",
+)
+def medium(builder: str) -> Arguments:
+    draws, truth = _draw("X", 100, 301), np.zeros(300)
+    truth[::-13] = np.arange(-23, 25, 2) / 8
+    truth[-2::-26] = -truth[::-26] / 2
+    arguments = _regression(builder, draws[:, 1:] + draws[:, :-1] / 2, tuple(truth), noise=2)
+    return _changed(arguments, delta=2.0**-10, eps=0.5)
+
+
+@_recipe(
+    PENALISED, "Tests that compare coefficients: a near-copy leaves two of them ill-determined."
+)
+def near_copy(builder: str) -> Arguments:
+    X = _draw("X", 30, 8)
+    X[:, -1] = X[:, 0] + X[:, -1] / 2**30
+    return _regression(builder, X)
+
+
 @_recipe(ALL, "Dividing by a residual of zero, or a stopping rule relative to a zero objective.")
 def zero_residual(builder: str) -> Arguments:
     if builder in ("lasso", "slope", "huber_lasso"):
@@ -170,6 +219,31 @@ def standardised(builder: str) -> Arguments:
     return _changed(arguments, X=X, compensation=2.0**-10) | {"standardize": True}
 
 
+@_recipe(PENALISED, "Dividing by the scale of a constant column, whose coefficient is zero.")
+def constant_column(builder: str) -> Arguments:
+    arguments = standardised(builder)
+    arguments["X"][:, 4] = 1
+    return arguments
+
+
+@_recipe(PENALISED, "Row weights left out of a mean, a scale or the shifts. One of them is zero.")
+def row_weights(builder: str) -> Arguments:
+    arguments = every_column(builder)
+    arguments["y"][-1] = 1000
+    weights = np.append(np.arange(29) % 4 + 0.25, 0)
+    return arguments | {"sample_weight": weights}
+
+
+@_recipe(PENALISED, "Row weights that the column means and scales ignore.")
+def weighted_scales(builder: str) -> Arguments:
+    return standardised(builder) | {"sample_weight": np.arange(30) % 4 + 0.25}
+
+
+@_recipe(PENALISED, "Factors applied by rank and not by column, or dividing by one that is zero.")
+def column_factors(builder: str) -> Arguments:
+    return every_column(builder) | {"penalty_factor": np.array([0.25, 2, 1, 0, 4, 0.5])}
+
+
 @_recipe(ALL, "Sparse code that centres wrongly or divides by the norm of an empty column.")
 def sparse_matrix(builder: str) -> Arguments:
     X = 2 * _draw("X", 30, 12) * (_draw("mask", 30, 12) > 0.5)
@@ -186,10 +260,11 @@ def all_zero(builder: str) -> Arguments:
     return _changed(arguments, lam=32 * arguments.get("lam", 0), eps=8.0)
 
 
-@_recipe(SELECTORS, "A sign constraint that is ignored, or applied by clipping afterwards.")
+@_recipe(ALL, "A sign constraint that is ignored, or applied by clipping afterwards.")
 def nonnegative(builder: str) -> Arguments:
     arguments = _regression(builder, _draw("X", 30, 8), (3, -0.5, 1))
-    return _changed(arguments, domain="nonnegative", eps=0.375, delta=2 * arguments.get("delta", 0))
+    arguments = _changed(arguments, eps=0.375, delta=2 * arguments.get("delta", 0))
+    return arguments | {"domain": "nonnegative"}
 
 
 @_recipe(SELECTORS, "A point off the simplex. Every feasible point on it is optimal.")

@@ -1,14 +1,14 @@
-"""Measure a candidate for a selector."""
+"""Measure answers for a selector, one in each row."""
 
 import numpy as np
 
 from robustslope.arrays import Floats, Mask
-from robustslope.problems.polyhedron import Polyhedron
+from robustslope.certificates.rounding import allowance
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
-from robustslope.validation.candidate import Candidate, Errors
-from robustslope.validation.yardstick import CLEAR, DOMINANT, ROUNDING, Yardstick, relative
+from robustslope.validation.answer import Answer, Errors
+from robustslope.validation.magnitudes import CLEAR, DOMINANT, Magnitudes, relative, worst
 
 NARROWEST = 1e-2  # a bound counts as at least this share of what a typical error does to its row
 SLACK = 1e-6  # a multiplier or a reduced cost with a larger relative size is surely not zero
@@ -16,48 +16,37 @@ SLACK = 1e-6  # a multiplier or a reduced cost with a larger relative size is su
 Reference = Solution[SelectorProblem]
 
 
-def selector_errors(reference: Reference, candidate: Candidate, sizes: Yardstick) -> Errors:
-    problem, coef = reference.problem, candidate.coef
+def selector_errors(reference: Reference, answer: Answer, sizes: Magnitudes) -> Errors:
+    problem, coef = reference.problem, answer.coef
     scale, root = problem.data.scale, problem.y.size**0.5
-    change = float((np.abs(coef) - np.abs(reference.coef)) @ scale)
+    change = (np.abs(coef) - np.abs(reference.coef)) @ scale
     typical = float(sizes.typical @ scale)
     size = min(reference.objective, DOMINANT * typical) or typical
-    suboptimality = relative(abs(change) - ROUNDING * reference.objective, size)
+    suboptimality = relative(np.abs(change) - 2 * allowance(reference.objective), size)
 
-    residual, drift = problem.bounded_residual(coef * scale), 0.0
-    if problem.data.intercept and candidate.intercept is not None:
-        offset = candidate.intercept - problem.intercept_and_residual(coef)[0]
+    residual, drift = np.array([problem.bounded_residual(b) for b in coef * scale]), 0.0
+    if problem.data.intercept and answer.intercept is not None:
+        offset = answer.intercept - problem.intercept_and_residual(coef[0])[0]
         if problem.has_free_intercept:
             residual = residual - offset
         else:
             drift = sizes.relative_fit(abs(offset) * root)
-    width = problem.growth * (reference.objective + change) + problem.eps
+    width = problem.growth * (reference.objective + change[:, None]) + problem.eps
     row_sizes = problem.map.sizes[0] / root
-    rounding = row_sizes * sizes.fit_rounding + ROUNDING * width
+    rounding = 2 * (row_sizes * sizes.fit_rounding + allowance(width))
     widths = np.maximum(
         problem.growth * reference.objective + problem.eps, NARROWEST * row_sizes * sizes.fit
     )
-    violation = relative(np.abs(residual) - width - rounding, widths)
-
     binding, is_stray = _complementary(reference, coef, widths)
     unused = np.where(binding, width - binding * residual - rounding, 0)
-    drift = max(drift, relative(unused, widths), sizes.relative_coef(coef * is_stray))
+    drift = np.maximum(drift, worst(unused, widths))
     return Errors(
         objective=reference.objective + change,
-        suboptimality=-suboptimality if change < 0 < suboptimality else suboptimality,
-        violation=max(violation, domain_violation(reference, coef, sizes)),
-        drift=drift,
+        suboptimality=np.sign(change) * suboptimality + 0.0,
+        violation=worst(np.abs(residual) - width - rounding, widths),
+        drift=np.maximum(drift, sizes.relative_coef(coef * is_stray)),
+        is_level=np.zeros(len(coef), dtype=bool),
     )
-
-
-def domain_violation(reference: Reference, coef: Floats, sizes: Yardstick) -> float:
-    """The worst failure of a constraint of the domain, relative to the size of its terms."""
-    region = reference.problem.region
-    polyhedron = Polyhedron.of(region)
-    if polyhedron is None:
-        return relative(region.violation(coef) - region.violation(reference.coef), sizes.coef.max())
-    G, h = polyhedron.G, polyhedron.h
-    return relative(G @ coef - h - abs(G) @ sizes.coef_rounding, abs(G) @ sizes.coef + np.abs(h))
 
 
 def _complementary(reference: Reference, coef: Floats, widths: Floats) -> tuple[Floats, Mask]:
@@ -70,11 +59,11 @@ def _complementary(reference: Reference, coef: Floats, widths: Floats) -> tuple[
     value, slopes = problem.dual_terms(u, multipliers)
     terms = columns * (rows @ np.abs(u))
     if multipliers.any():
-        terms += (multipliers @ abs(problem.region.rows))[: coef.size] / problem.data.scale
-    noise = CLEAR * ROUNDING * terms
+        terms += (multipliers @ abs(problem.region.rows))[: columns.size] / problem.data.scale
+    noise = CLEAR * allowance(terms)
     steepest = (slopes - noise).max(where=problem.region.signs, initial=0)
     if not value > reference.objective * steepest * (1 - Settings.tol) or reference.objective == 0:
-        return np.zeros(u.size), np.zeros(coef.size, dtype=bool)
+        return np.zeros(u.size), np.zeros(coef.shape, dtype=bool)
     own_slopes = np.where(coef > 0, slopes[0], slopes[1])
     is_stray = own_slopes + noise < value / reference.objective * (1 - SLACK)
     return np.sign(u) * (np.abs(u) * widths > SLACK * value), is_stray

@@ -68,7 +68,8 @@ def prove(solution: Solution[Any]) -> Proof:
     """
     if not isinstance(solution, Solution):
         raise ValueError(
-            f"solution is a {type(solution).__name__}; pass what robustslope.solve returns."
+            f"solution is a {type(solution).__name__}; pass what robustslope.solve returns for a "
+            "builder's problem."
         )
     require_provable(solution.problem)
     is_penalised = isinstance(solution.problem, PenalisedProblem)
@@ -82,6 +83,10 @@ def require_provable(problem: Problem) -> None:
     if n * p > MOST_ENTRIES:
         raise NoProofError(
             f"An exact proof is limited to {MOST_ENTRIES:,} entries of X, and this has {n * p:,}."
+        )
+    if isinstance(problem, PenalisedProblem) and problem.is_conic_only:
+        raise NoProofError(
+            "An exact proof for a penalised problem needs the domain 'reals' or 'nonnegative'."
         )
     if not isinstance(problem, SelectorProblem):
         return

@@ -50,13 +50,20 @@ def centred(values: Rationals) -> Rationals:
     return values - values.sum(axis=0) / len(values)
 
 
+def row_weights(data: Data) -> Rationals:
+    """One weight per row, with a mean of exactly one."""
+    w = exact(np.ones(data.y.size) if data.weights is None else data.weights)
+    return w * (w.size / w.sum())
+
+
 def column_scales(data: Data) -> Interval:
-    """The root mean square of each column if standardising, and otherwise one."""
+    """The weighted root mean square of each column if standardising, and otherwise one."""
     n, p = data.shape
     squares = np.ones(p, dtype=object)
     if data.standardize:
-        columns = centred(exact(data.X)) if data.intercept else exact(data.X)
-        squares = (columns * columns).sum(axis=0) / n
+        columns, w = exact(data.X), row_weights(data)
+        columns = columns - product(w, columns) / n if data.intercept else columns
+        squares = product(w, columns * columns) / n
     roots = np.array([square_root(square or 1) for square in squares], dtype=object)
     return Interval(roots[:, 0], roots[:, 1])
 

@@ -4,7 +4,7 @@ from math import sqrt
 
 
 def recognisable_factors(n: int) -> dict[str, float]:
-    """Factors by name, with their reciprocals. Of equal ones, the more usual comes first."""
+    """Factors by name, with their reciprocals."""
     factors = {
         "2": 2.0,
         "n": float(n),
@@ -27,16 +27,9 @@ def recognisable_factors(n: int) -> dict[str, float]:
     if n > 1:
         for name, value in (("n/(n-1)", n / (n - 1)), ("(n-1)/n", (n - 1) / n)):
             named |= {name: value, f"sqrt({name})": sqrt(value)}
-    return {name: value for name, value in named.items() if value != 1}
+    return named
 
 
-def nearest_factors(scale: float, n: int, within: float) -> list[float]:
-    """The two recognisable factors closest to `scale`, if their ratio to it is `within` of 1."""
-    values = set(recognisable_factors(n).values())
-    close = [value for value in values if abs(scale / value - 1) <= within]
-    return sorted(close, key=lambda value: abs(scale / value - 1))[:2]
-
-
-def factor_name(scale: float, n: int) -> str | None:
-    """The name of `scale`, if it is one of the recognisable factors."""
-    return next((name for name, value in recognisable_factors(n).items() if value == scale), None)
+def factors_near(value: float, n: int, within: float) -> list[str]:
+    """The names of the recognisable factors whose ratio to `value` is `within` of 1."""
+    return [name for name, own in recognisable_factors(n).items() if abs(value / own - 1) <= within]

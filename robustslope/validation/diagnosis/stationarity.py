@@ -1,4 +1,4 @@
-"""The multiples of lam and mu that balance a candidate's residual, found without a solver.
+"""The multiples of lam and mu at which an answer is stationary, found without a solver.
 
 At an optimum the dual point u = r / softness has u'X b = J_lam(b). The best shifts for b are a
 proximal map with some step, the knee. Each knee gives a residual, and so one multiple of lam and
@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from robustslope.arrays import Floats, length
-from robustslope.kernels import dual_sorted_l1, prox_sorted_l1, sorted_l1
+from robustslope.arrays import Floats
+from robustslope.kernels import dual_sorted_l1, prox_sorted_l1
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.validation.penalised_errors import narrowed
 
@@ -22,7 +22,7 @@ KNEES = 48  # on the grid that brackets the roots
 SPAN = 1e4  # knees and outliers are kept within this factor of the median error
 
 
-class Balance(NamedTuple):
+class Multipliers(NamedTuple):
     """The multiples of lam and mu that go with one residual."""
 
     lam: float
@@ -31,13 +31,13 @@ class Balance(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Balances:
-    """The balances of coefficients `b`, which are on the design's scale."""
+class Stationarity:
+    """The multipliers that go with coefficients `b`, which are on the design's scale."""
 
     problem: PenalisedProblem
     b: Floats
 
-    def where(self, condition: Callable[[Balance], float]) -> Iterator[Balance]:
+    def where(self, condition: Callable[[Multipliers], float]) -> Iterator[Multipliers]:
         """Those at which `condition` is zero. Without shifts there is only one."""
         if self.problem.mu is None or not self._grid:
             yield self._of(self.centred_errors, 0.0)
@@ -55,20 +55,16 @@ class Balances:
             yield self._at(knee)
         yield self._grid[knees[-1]]  # no row is shifted, whatever larger multiple mu has
 
-    def correlations(self, residual: Floats) -> Floats:
-        """X'u for the dual point u of a residual."""
-        softness = self.problem.loss.softness(length(residual)) or np.inf
-        return self.problem.data.design.correlate(residual / softness)
-
-    def defect(self, balance: Balance) -> float:
+    def defect(self, multipliers: Multipliers) -> float:
         """By what share the dual point breaks the constraint of its own multiple of lam."""
-        needed = dual_sorted_l1(self.correlations(balance.residual), self.problem.lam)
-        return (needed - balance.lam) / max(needed, 1e-6)
+        needed = self._least_multiple(multipliers.residual)
+        return (needed - multipliers.lam) / max(needed, 1e-6)
 
     @cached_property
     def centred_errors(self) -> Floats:
         """y - X b, less its mean if there is an intercept."""
-        return self._errors - self._errors.mean() if self.problem.data.intercept else self._errors
+        data = self.problem.data
+        return self._errors - data.intercept * data.average(self._errors)
 
     @cached_property
     def _fitted(self) -> Floats:
@@ -84,7 +80,7 @@ class Balances:
         return narrowed(errors, SPAN * float(np.median(np.abs(errors))) or np.inf)
 
     @cached_property
-    def _grid(self) -> dict[float, Balance]:
+    def _grid(self) -> dict[float, Multipliers]:
         weights = self.problem.shift_weights
         if weights is None or weights[0] == 0 or not self.centred_errors.any():
             return {}
@@ -92,7 +88,7 @@ class Balances:
         smallest = float(np.median(np.abs(self._errors))) / weights[0] or largest
         return {k: self._at(k) for k in np.geomspace(smallest / SPAN, largest, KNEES)}
 
-    def _at(self, knee: float) -> Balance:
+    def _at(self, knee: float) -> Multipliers:
         errors, weights = self._errors, self.problem.shift_weights
         assert weights is not None
 
@@ -102,14 +98,34 @@ class Balances:
         level, precision = 0.0, 1e-10 * knee * weights[0]
         if self.problem.data.intercept:
             level = brentq(
-                lambda c: residual(c).sum(), errors.min(), errors.max(), xtol=precision, disp=False
+                lambda c: self.problem.data.average(residual(c)),
+                errors.min(),
+                errors.max(),
+                xtol=precision,
+                disp=False,
             )
         return self._of(residual(level), knee)
 
-    def _of(self, residual: Floats, knee: float) -> Balance:
-        softness, lam = self.problem.loss.softness(length(residual)) or np.inf, self.problem.lam
-        if self.b.any():
-            multiple = float(residual @ self._fitted) / softness / sorted_l1(self.b, lam)
-        else:  # the least multiple at which the coefficients vanish
-            multiple = dual_sorted_l1(self.correlations(residual), lam)
-        return Balance(max(multiple, 0.0), knee / softness, residual)
+    def _of(self, residual: Floats, knee: float) -> Multipliers:
+        problem = self.problem
+        if penalty := problem.penalty(self.b / problem.data.scale, np.zeros(residual.size)):
+            multiple = float(self._dual(residual) @ self._fitted) / penalty
+        else:
+            multiple = self._least_multiple(residual)
+        return Multipliers(max(multiple, 0.0), knee / self._softness(residual), residual)
+
+    def _softness(self, residual: Floats) -> float:
+        return self.problem.loss.softness(self.problem.data.length(residual)) or np.inf
+
+    def _dual(self, residual: Floats) -> Floats:
+        weights = self.problem.data.weights
+        return (1 if weights is None else weights) * residual / self._softness(residual)
+
+    def _least_multiple(self, residual: Floats) -> float:
+        """The least multiple of lam for which the residual's dual point is feasible."""
+        products = self.problem.data.design.correlate(self._dual(residual))
+        if (factor := self.problem.penalty_factor) is not None:
+            products = products / np.where(factor > 0, factor, np.inf)
+        if self.problem.nonnegative:
+            products = np.maximum(products, 0)
+        return dual_sorted_l1(products, self.problem.lam)

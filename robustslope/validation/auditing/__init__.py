@@ -1,0 +1,235 @@
+"""Find a solver's bugs: run it on many problems, group what fails, and shrink each failure."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from robustslope.inputs import as_choice, as_count, as_flag, as_number, as_probability
+from robustslope.problems.problem import Problem
+from robustslope.problems.registry import BUILDERS
+from robustslope.validation.auditing import convergence, grouping
+from robustslope.validation.auditing.grouping import Group, conditions, groups_of
+from robustslope.validation.auditing.report import Failure, Report, slug, source_of_test
+from robustslope.validation.auditing.runs import Bench, Run
+from robustslope.validation.auditing.search import random_arguments, random_data
+from robustslope.validation.auditing.shrinking import shrunk
+from robustslope.validation.cases import catalogue
+from robustslope.validation.diagnosis import symptoms
+from robustslope.validation.judge import TOL
+from robustslope.validation.recipes import SELECTORS
+from robustslope.validation.statements import OPTIONS, Arguments, as_options, built, options_in
+
+__all__ = ["Failure", "Report", "audit", "failure_of"]
+
+USUAL = frozenset({"intercept", "standardize", "sparse"})
+ENOUGH = 24  # failures, after which the search has nothing to add
+PROBES = 6  # failures on which convergence is tested
+SEARCHING, EXPLAINING = 0.4, 0.8  # the shares of the time by which each is over
+VISIBLE = 1e-3  # shrinking keeps an error at least this large, if it was
+
+
+def audit(
+    solver: Callable[..., Any],
+    builder: str | Callable[..., Any],
+    *,
+    supports: Any = None,
+    longer: Callable[..., Any] | None = None,
+    seconds: float = 20.0,
+    trials: int = 100,
+    seed: int = 0,
+    tol: float = TOL,
+    strict: bool = False,
+) -> Report:
+    """Run a solver on the catalogue and on random problems, and say how it fails and why.
+
+    Args:
+        solver: From a problem to its coefficients, or to a dict of "coef", "intercept" and
+            "shift". None claims that a selector is infeasible. NotImplementedError skips a problem.
+        builder: A builder or its name. Or a model of your own: a function from X and y, of any
+            shape, to a problem or a cvxpy program. For a program the call is `solver(X, y)`, which
+            returns the variable named "coef" or the only one, or a dict of values by name.
+        supports: The options to try, as in `catalogue`. By default "intercept", "standardize" and
+            "sparse", and for a selector the domains.
+        longer: The same solver with far more iterations and a tighter tolerance. It decides
+            whether a failure is a lack of convergence, where experiments on `solver` cannot.
+        seconds: The time for all that follows the catalogue. A solver's call is never cut short.
+        trials: The most random problems.
+        seed: Chooses them.
+        tol: As in `check`.
+        strict: As in `check`.
+    """
+    for name, function in (("solver", solver), ("longer", solver if longer is None else longer)):
+        if not callable(function):
+            raise ValueError(f"{name} is a {type(function).__name__}; pass a function.")
+    seconds, trials = as_number(seconds, "seconds"), trials and as_count(trials, "trials")
+    model, known = _model(builder)
+    options = as_options(supports) if supports is not None else _usual_options(known)
+    bench = Bench(solver, model, as_probability(tol, "tol"), as_flag(strict, "strict"))
+    attempts = [bench.run(name, arguments) for name, arguments in _cases(model, known, options)]
+
+    start, rng = time.monotonic(), np.random.default_rng(seed)
+    for number in range(trials):
+        failures = sum(run is not None and not run.ok for run in attempts)
+        if time.monotonic() > start + SEARCHING * seconds or (failures >= ENOUGH and number >= 10):
+            break
+        drawn = random_arguments(rng, number, known, options) if known else random_data(rng, number)
+        attempts.append(bench.run(f"random-{number}", drawn))
+    if not (runs := [run for run in attempts if run is not None]):
+        raise ValueError("Nothing was tested: the solver or the model declined every problem.")
+
+    left = max(start + EXPLAINING * seconds, time.monotonic() + seconds / 5)
+    runs = [run.until(left) for run in runs]
+    groups = [each for group in groups_of(runs) for each in _decided(bench, group, longer, left)]
+    bench, found = replace(bench, deadline=left + seconds / 5), []
+    for remaining, group in zip(count(len(groups), -1), groups, strict=False):
+        now = time.monotonic()
+        smallest = _smallest(bench, group, now + (bench.deadline - now) / remaining)
+        failure = failure_of(group, runs, smallest)
+        found.append(replace(failure, test=_test(bench, known, failure)))
+    taken = BUILDERS[known].attributes if known else ()
+    offered = [each for each in OPTIONS if known and (each in taken or "_" not in each)]
+    return Report(
+        model=known or _name(model, "model"),
+        failures=tuple(found),
+        verdicts={run.name: run.verdict for run in runs},
+        skipped=len(attempts) - len(runs),
+        not_tried=tuple(each for each in offered if each not in options),
+    )
+
+
+def failure_of(group: Group, runs: Sequence[Run], smallest: Run) -> Failure:
+    """A group of failures, shown on one problem."""
+    findings = group.findings
+    if smallest.error is not None:
+        findings = (smallest.error,)
+    elif not findings and smallest.verdict is not None:
+        findings = smallest.verdict.findings
+        findings = findings if smallest.evidence is None else tuple(symptoms(smallest.evidence))
+    return Failure(
+        kind=group.kind,
+        causes=group.causes,
+        findings=findings,
+        conditions=tuple(conditions(group, runs, smallest)),
+        seen_on=tuple(run.name for run in group.runs),
+        problem=smallest.problem,
+        arguments=smallest.arguments,
+        answer=smallest.returned,
+        verdict=smallest.verdict,
+    )
+
+
+def _model(builder: Any) -> tuple[Callable[..., Any], str | None]:
+    """The function that states the problems, and its name if it is one of our builders."""
+    for name, known in BUILDERS.items():
+        if builder is known.build:
+            return builder, name
+    if not callable(builder):
+        return BUILDERS[as_choice(builder, "builder", BUILDERS)].build, builder
+    for number in range(2):  # the audit would pass over such errors
+        stated = built(builder, random_data(np.random.default_rng(0), number))
+        if not isinstance(stated, Problem | cp.Problem):
+            raise ValueError(
+                f"The model returned a {type(stated).__name__}, not a problem or a cvxpy program."
+            )
+    return builder, None
+
+
+def _usual_options(builder: str | None) -> frozenset[str]:
+    return USUAL | {"nonnegative", "domain"} if builder in SELECTORS else USUAL
+
+
+def _cases(
+    model: Callable[..., Any], builder: str | None, options: frozenset[str]
+) -> Iterator[tuple[str, Arguments]]:
+    """The builder's cases. A model of the user's own gets the data of the plain ones."""
+    for case in catalogue(builder or "slope", supports=options if builder else ()):
+        data = {name: np.asarray(case.arguments[name], float) for name in ("y",)}
+        X = case.arguments["X"]
+        data["X"] = X if "sparse" in case.options else np.asarray(X, float)
+        yield (case.name, case.arguments | data) if builder else (case.kind, data)
+
+
+def _decided(bench: Bench, group: Group, longer: Any, deadline: float) -> Iterator[Group]:
+    """Failures that no cause explains, under the kind that experiments show."""
+    if group.kind != grouping.UNDECIDED:
+        yield group
+        return
+
+    def depends_on_units(run: Run) -> bool:
+        return convergence.settles_in_other_units(bench, run)
+
+    odd = [run for run in group.runs if depends_on_units(run)]
+    if odd:
+        finding = "The solver is right once y is rescaled: a tolerance or a threshold is absolute."
+        yield Group(grouping.UNITS, odd, depends_on_units, ("absolute tolerance",), (finding,))
+    if not (runs := [run for run in group.runs if run not in odd]):
+        return
+    probes = sorted(runs, key=lambda run: (len(options_in(run.arguments)), run.shape[1] > 20))
+    probes = probes[: PROBES if time.monotonic() < deadline else 2]
+    if longer is not None:
+        rests, settles = convergence.longer_votes(bench, longer, probes)
+        is_wrong, is_short = rests > settles and 2 * rests >= len(probes), settles > rests
+        reasons = "A longer run gives the same answers.", "A longer run gives far better answers."
+    else:
+        resting = [convergence.is_at_rest(bench, run) for run in probes]
+        is_wrong = resting.count(True) >= 2
+        easier = [] if is_wrong else [convergence.settles_when_easier(bench, r) for r in probes]
+        is_short = easier.count(True) > easier.count(False)
+        reasons = (
+            "The solver is at rest there: when X b is added to y, its answer b exactly doubles. "
+            "No known mistake explains it.",
+            "The error all but vanishes on a well-conditioned problem with the same solution. "
+            "Give the solver more iterations or a tighter tolerance, or check its step size.",
+        )
+    kind, finding = (
+        grouping.UNDECIDED,
+        (
+            "No known mistake explains this, and it is not clear whether the solver converged."
+            + " Pass longer= to find out." * (longer is None)
+        ),
+    )
+    if is_wrong or is_short:
+        kind = grouping.WRONG_POINT if is_wrong else grouping.NOT_CONVERGED
+        finding = reasons[not is_wrong]
+    has_own_words = runs[0].evidence is None and runs[0].verdict is not None
+    own = runs[0].verdict.findings if has_own_words and isinstance(runs[0].problem, Problem) else ()  # type: ignore[union-attr]
+    yield replace(group, kind=kind, runs=runs, findings=own or (finding,))
+
+
+def _smallest(bench: Bench, group: Group, deadline: float) -> Run:
+    def error(run: Run) -> float:
+        verdict = run.evidence.bare if run.evidence and not group.causes else run.verdict
+        return VISIBLE if verdict is None else min(verdict.error, VISIBLE)
+
+    least = max(map(error, group.runs)) / 10
+    start = min((run for run in group.runs if error(run) >= least), key=lambda run: run.size)
+    return shrunk(bench, start, lambda run: error(run) >= least and group.includes(run), deadline)
+
+
+def _test(bench: Bench, builder: str | None, failure: Failure) -> str:
+    solver, answer = _name(bench.solver, "solver"), failure.answer
+    options = f", tol={bench.tol!r}" * (bench.tol != TOL) + ", strict=True" * bench.strict
+    if isinstance(failure.problem, Problem):
+        lines, given = [], f"{solver}(problem)"
+        if isinstance(answer, Mapping):
+            given = f"**{given}"
+        elif hasattr(answer, "coef"):
+            lines = [f"answer = {given}"]
+            parts = [name for name in ("coef", "intercept", "shift") if hasattr(answer, name)]
+            given = ", ".join(f"{name}=answer.{name}" for name in parts)
+    else:
+        lines, given = [], f"{solver}(X, y)"
+    lines.append(f"rs.validation.assert_optimal(problem, {given}{options})")
+    model = f"rs.{builder}" if builder else _name(bench.model, "model")
+    name = slug(builder or model, failure.causes[0] if failure.causes else failure.kind)
+    return source_of_test(name, model, failure.arguments, lines)
+
+
+def _name(function: Any, default: str) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else default

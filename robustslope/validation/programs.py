@@ -1,0 +1,232 @@
+"""Judge values for the variables of any cvxpy program, by its own expressions.
+
+The program is never changed: values are put into copies of its expressions.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+
+from robustslope.arrays import Floats
+from robustslope.certificates.rounding import allowance
+from robustslope.errors import InfeasibleError
+from robustslope.inputs import LARGEST, as_floats
+from robustslope.problems.design import dense
+from robustslope.solving.solve import solve
+from robustslope.validation.magnitudes import CLEAR, relative
+from robustslope.validation.verdict import DIVERGED, Verdict, on_infeasibility
+
+PROBES = 4  # random moves of a typical size, which show what a typical error does
+DOMINANT = 10  # a term counts for at most this many times what such a move does to it
+COMPARISONS = (cp.constraints.Equality, cp.constraints.Inequality)
+
+Values = dict[cp.Variable, Floats]
+
+
+class Optimum(NamedTuple):
+    """What `solve` returned for a program, and every variable's value."""
+
+    solution: Any
+    values: Values
+
+
+def optimum_of(program: cp.Problem, time_limit: float | None = None) -> Optimum | None:
+    """The certified optimum, or None if the program is infeasible. No value is left changed."""
+    before = {variable: variable.value for variable in program.variables()}
+    try:
+        copy = cp.Problem(program.objective, [each.copy() for each in program.constraints])
+        solution = solve(copy, time_limit=time_limit)
+        return Optimum(solution, {each: np.array(dense(each.value), float) for each in before})
+    except InfeasibleError:
+        return None
+    finally:
+        for variable, value in before.items():
+            variable.save_value(value)
+
+
+def values_from(program: cp.Problem, given: Any) -> Values | None:
+    """Checked values from a dict by variable or name, or from those of the one main variable."""
+    if given is None:
+        return None
+    variables = program.variables()
+    names = ", ".join(each.name() for each in variables[:10])
+    if not isinstance(given, Mapping):
+        main = [each for each in variables if each.name() == "coef" or len(variables) == 1]
+        if len(main) != 1:
+            raise ValueError(f"The program has the variables {names}; pass {{variable: value}}.")
+        given = {main[0]: given}
+    if not given:
+        raise ValueError("The answer is empty; pass {variable: value} for at least one variable.")
+    values = {}
+    for key, value in given.items():
+        own = [v for v in variables if v is key or (isinstance(key, str) and v.name() == key)]
+        if len(own) != 1:
+            raise ValueError(f"{key!s:.60} is not one of the program's variables, {names}.")
+        array, (variable,) = as_floats(dense(value), own[0].name()), own
+        if np.squeeze(array).shape != tuple(size for size in variable.shape if size != 1):
+            raise ValueError(f"{variable.name()} has shape {variable.shape}, not {array.shape}.")
+        values[variable] = array.reshape(variable.shape)
+    return values
+
+
+def program_verdict(
+    program: cp.Problem, optimum: Optimum | None, given: Values | None, tol: float
+) -> Verdict:
+    """The verdict on some variables' values. None claims that the program is infeasible."""
+    reference = optimum and optimum.solution
+    if optimum is None or given is None:
+        return on_infeasibility(reference, given is None, tol)
+    if not all((np.abs(value) <= LARGEST).all() for value in given.values()):
+        return Verdict(ok=False, tol=tol, reference=reference, findings=(DIVERGED,))
+    best, sizes = optimum.values, _typical_sizes(optimum.values)
+    rng = np.random.default_rng(0)
+    moves = [{v: sizes[v] * rng.standard_normal(v.shape) for v in best} for _ in range(PROBES)]
+    nearby = [{v: best[v] + move[v] for v in best} for move in moves]
+    point, unreachable = _completed(program, given, best, sizes)
+
+    violation, broken = max(_violations(program, point, best, nearby), default=(0.0, ""))
+    if unreachable > violation:
+        violation, broken = unreachable, "No values of the other variables meet the constraints."
+    sign, terms = (-1 if isinstance(program.objective, cp.Maximize) else 1), _terms(program)
+    middle = {variable: (point[variable] + best[variable]) / 2 for variable in best}
+    ours, theirs, between, *others = (
+        sign * np.array([_value(term, values).item() for term in terms])
+        for values in (best, point, middle, *nearby)
+    )
+    costs = _typical_change(ours, others)
+    size = np.minimum(np.abs(ours), DOMINANT * costs).sum()
+    size = size if size > CLEAR * allowance(costs.sum()) else costs.sum() or 1.0
+    rounding = allowance(np.abs(ours) * (theirs != ours))
+    excess = float(np.nan_to_num((theirs - ours).sum(), nan=np.inf, posinf=np.inf))
+    suboptimality = float(np.sign(excess) * relative(abs(excess) - rounding.sum(), size)) + 0.0
+    # Between two optima every term is linear, however large the others are.
+    with np.errstate(invalid="ignore"):
+        drift = float(relative((ours + theirs) / 2 - between - rounding, size / 2).max() ** 0.5)
+
+    ok = -(tol**0.5) <= suboptimality <= tol and violation <= tol and drift <= tol**0.5
+    distance, furthest = max(_differences(given, best, sizes))
+    findings = [broken] * (violation > tol)
+    if not ok:
+        findings.append(f"Furthest from the reference: {furthest}.")
+    elif distance > tol**0.5:
+        findings.append(f"The optimum is not unique, or is ill-determined: {furthest}.")
+    return Verdict(
+        ok=ok,
+        tol=tol,
+        reference=reference,
+        objective=reference.objective + sign * excess,
+        suboptimality=suboptimality,
+        violation=violation,
+        drift=drift,
+        findings=tuple(findings),
+    )
+
+
+def _fixed(tree: Any, values: Values) -> Any:
+    """A copy of an expression or a constraint with constants for some variables."""
+    return tree.tree_copy({id(variable): cp.Constant(value) for variable, value in values.items()})
+
+
+def _value(expression: cp.Expression, values: Values) -> Floats:
+    with np.errstate(all="ignore"):  # outside an atom's domain the value is NaN
+        return np.asarray(dense(_fixed(expression, values).value), float)
+
+
+def _terms(program: cp.Problem) -> list[cp.Expression]:
+    total = program.objective.expr
+    return total.args if isinstance(total, AddExpression) else [total]
+
+
+def _typical_sizes(values: Values) -> dict[cp.Variable, float]:
+    """The median non-zero entry of each variable, or of all if it has none."""
+    largest = max(np.abs(value).max(initial=0) for value in values.values())
+    entries = {v: np.abs(value[np.abs(value) > 1e-25 * largest]) for v, value in values.items()}
+    entries = {
+        v: own[own > 1e-12 * np.median(own)] if own.size else own for v, own in entries.items()
+    }
+    every = np.concatenate(list(entries.values()))
+    usual = float(np.quantile(every, 0.5, method="lower")) if every.size else 1.0
+    return {
+        v: float(np.quantile(own, 0.5, method="lower"))
+        if own.max(initial=0) > 1e-12 * usual
+        else usual
+        for v, own in entries.items()
+    }
+
+
+def _typical_change(here: Floats, nearby: list[Floats]) -> Floats:
+    """The largest finite change of each entry."""
+    changes = np.abs(np.array(nearby) - here)
+    return changes.max(axis=0, where=np.isfinite(changes), initial=0)
+
+
+def _completed(
+    program: cp.Problem, given: Values, best: Values, sizes: dict[cp.Variable, float]
+) -> tuple[Values, float]:
+    """The best values of the other variables, and how far `given` must move for any to exist."""
+    if len(given) == len(best):
+        return given, 0.0
+    stated = [each for each in program.constraints if any(v not in given for v in each.variables())]
+    objective = _fixed(program.objective, given)
+    if not np.isfinite(sum(_value(term, best | given) for term in _terms(program))):
+        return best | given, 0.0
+    found = optimum_of(cp.Problem(objective, [_fixed(each, given) for each in stated]))
+    if found is not None:
+        return best | found.values | given, 0.0
+    reach = cp.Variable()
+
+    def within(limit: Any) -> list[cp.Constraint]:
+        return stated + [cp.abs(v - value) <= limit * sizes[v] for v, value in given.items()]
+
+    nearest = optimum_of(cp.Problem(cp.Minimize(reach), within(reach)))
+    assert nearest is not None  # the reference meets the constraints
+    least = float(nearest.values.pop(reach))
+    found = optimum_of(cp.Problem(program.objective, within(2 * least + 1e-10))) or nearest
+    return best | found.values | given, least
+
+
+def _violations(
+    program: cp.Problem, point: Values, best: Values, nearby: list[Values]
+) -> Iterator[tuple[float, str]]:
+    """Each constraint's failure, relative to what a typical error does to it, and in words."""
+    implied = [each for variable in best for each in variable.domain]
+    implied += [each for each in program.objective.expr.domain if each.variables()]
+    for number, constraint in enumerate([*program.constraints, *implied]):
+        parts = [constraint.expr] if isinstance(constraint, COMPARISONS) else constraint.args
+        changes = [_typical_change(_value(p, best), [_value(p, v) for v in nearby]) for p in parts]
+        with np.errstate(all="ignore"):
+            ours, theirs = (
+                np.asarray(_fixed(constraint, v).residual, float) for v in (best, point)
+            )
+        theirs = np.nan_to_num(theirs, nan=np.inf, posinf=np.inf)
+        size = changes[0] if changes[0].shape == theirs.shape else max(map(np.max, changes))
+        terms = max(np.abs(_value(each, best)).max() for each in constraint.args)
+        shares = relative(theirs - ours - allowance(terms), np.where(size > 0, size, terms or 1))
+        place = np.unravel_index(shares.argmax(), shares.shape)
+        label = f"Constraint {number}" if number < len(program.constraints) else "The bound"
+        text = " ".join(str(constraint).split())
+        text = text if len(text) <= 60 else f"{text[:57]}..."
+        where = f" in entry {_index(place)}" if theirs.size > 1 else ""
+        yield float(shares[place]), f"{label} ({text}) fails by {theirs[place]:.3g}{where}."
+
+
+def _differences(
+    given: Values, best: Values, sizes: dict[cp.Variable, float]
+) -> Iterator[tuple[float, str]]:
+    """The worst relative error in each variable, and the same in words."""
+    for variable, value in given.items():
+        right = best[variable]
+        shares = np.abs(value - right) / np.maximum(np.abs(right), sizes[variable])
+        place = np.unravel_index(shares.argmax(), shares.shape)
+        name = f"{variable.name()}{_index(place)}"
+        yield (
+            shares[place],
+            f"{name} is {value[place]:.8g}, and the reference has {right[place]:.8g}",
+        )
+
+
+def _index(place: tuple[Any, ...]) -> str:
+    return str([int(each) for each in place]) if place else ""
