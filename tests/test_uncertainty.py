@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LassoCV
+from sklearn.pipeline import make_pipeline
 
 import robustslope as rs
 from robustslope import simulate
@@ -48,7 +51,18 @@ def test_missing_entries_are_rescaled_as_in_the_slides():
     noisy = uncertainty.from_missing([[1, np.nan], [3, 6]], centre=False, pooled=True)
     assert np.allclose(noisy.Z, [[4 / 3, 0], [4, 8]])
     assert noisy.pi.tolist() == [0.25, 0.25]
-    assert noisy.delta == pytest.approx(6)
+    assert noisy.delta >= 6
+
+
+@pytest.mark.parametrize("tail", ["standard_normal", "standard_exponential", "standard_cauchy"])
+def test_delta_bounds_the_missing_entries_as_often_as_promised(tail):
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(300):
+        X = getattr(rng, tail)((40, 5))
+        noisy = uncertainty.from_missing(np.where(rng.random(X.shape) < 0.2, np.nan, X))
+        ratios.append(np.abs(noisy.Z - X).max() / noisy.delta)
+    assert np.quantile(ratios, 0.95) < 1
+    assert np.median(ratios) > 0.01
 
 
 def test_compensation_makes_the_covariance_of_a_filled_matrix_unbiased():
@@ -78,10 +92,73 @@ def test_a_table_with_nan_in_raw_units_gets_an_unbiased_refit():
     complete = pd.DataFrame(10 * sample.X + 500, columns=list("abcdef"))
     frame = complete.mask(np.random.default_rng(1).random(complete.shape) < 0.25)
     found = select(frame, sample.y + 7)
-    assert found.solution.problem.name == "compensated_selector"
     assert found.to_frame()["refit"].to_numpy() == pytest.approx(sample.coef / 10, abs=0.01)
     assert np.std(found.predict(complete.iloc[:, ::-1]) - sample.y - 7) < 0.2
     assert "missing" in repr(found)
+
+
+def correlated(seed):
+    """Twelve skewed columns that share two factors, a fifth of their cells hidden, and y."""
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(0, 0.7, (600, 2)) @ rng.random((2, 12)) + 0.1 * rng.standard_normal((600, 12))
+    y = X[:, :3] @ [2, -1, 1] + 0.2 * rng.standard_normal(600)
+    return X, np.where(rng.random(X.shape) < 0.2, np.nan, X), y
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gaps_in_correlated_columns_cost_less_than_with_means_and_the_lasso(seed):
+    X, gappy, y = correlated(seed)
+    found = select(gappy[:300], y[:300])
+    baseline = make_pipeline(SimpleImputer(), LassoCV()).fit(gappy[:300], y[:300])
+    for Z in (X[300:], gappy[300:]):
+        theirs = np.std(baseline.predict(Z) - y[300:])
+        assert np.std(found.predict(Z) - y[300:]) < 0.9 * theirs
+        assert np.std(found.predict(Z, refit=False) - y[300:]) < theirs
+
+
+def test_a_compensation_never_meets_a_bound_of_no_width():
+    X, gappy, y = correlated(0)
+    found = select(gappy, y, compensation=uncertainty.from_missing(gappy).compensation)
+    assert found.solution.problem.name == "compensated_selector"
+    assert found.path.levels.min() > 0
+    assert np.std(found.predict(X) - y) < 0.4 * np.std(y)
+
+
+def test_a_selection_on_complete_rows_predicts_rows_with_gaps():
+    X, gappy, y = correlated(0)
+    found = select(X, y)
+    means = np.where(np.isnan(gappy), X.mean(axis=0), gappy)
+    assert np.std(found.predict(gappy) - y) < 0.7 * np.std(found.predict(means) - y)
+    assert found.predict(sparse.csr_array(gappy)) == pytest.approx(found.predict(gappy))
+    assert found.predict(np.full((1, 12), np.nan)) == pytest.approx([y.mean()])
+
+
+def test_many_weak_columns_are_predicted_with_shrinkage():
+    sample = simulate.regression(1200, 60, 40, size=0.15, sigma=1, seed=0)
+    found = select(sample.X[:200], sample.y[:200])
+    errors = [
+        np.std(found.predict(sample.X[200:], refit=refit) - sample.y[200:])
+        for refit in (None, True)
+    ]
+    assert found.shrunk
+    assert errors[0] < 0.95 * errors[1]
+
+
+def test_printing_heads_coef_and_refit_each_by_its_name_and_keeps_labels():
+    _, gappy, y = correlated(0)
+    frame = pd.DataFrame(gappy, np.arange(600) + 1990, [f"x{j}" for j in range(12)])
+    found = select(frame, pd.Series(y, frame.index))
+    rows = {line.split()[0]: line.split()[1:] for line in repr(found).splitlines() if line}
+    assert rows["column"] == ["coef", "refit"]
+    assert [float(each) for each in rows["x0"]] == pytest.approx([found.coef[0], found.refit[0]])
+    assert found.solution.problem.data.index.equals(frame.index)
+
+
+@pytest.mark.parametrize("position", [0, 1])
+def test_the_time_limit(position):
+    sample = correlated(0)
+    with pytest.raises(rs.TimeLimitError):
+        select(sample[position], sample[2], time_limit=0)
 
 
 def test_given_levels_stay_fixed():
@@ -129,6 +206,8 @@ def test_the_simplex():
     [
         (lambda: uncertainty.from_missing([[1, np.nan], [2, np.nan]]), "Column 1 of Z is all NaN"),
         (lambda: uncertainty.from_missing([[1, np.nan], [np.inf, 1]]), "infinite"),
+        (lambda: select([[1, np.nan], [2, np.nan], [3, np.nan]], [1, 2, 3]), "Column 1 of Z"),
+        (lambda: select([[1, np.nan], [np.inf, 1], [3, 2]], [1, 2, 3]), "infinite"),
         (lambda: uncertainty.from_repeats(np.ones((3, 2))), "not a stack"),
         (lambda: uncertainty.from_repeats([np.ones((3, 2))]), "not a stack"),
         (lambda: uncertainty.gaussian_eps(1, 10, 1), "p is 1"),

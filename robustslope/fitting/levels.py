@@ -7,32 +7,47 @@ import numpy as np
 
 from robustslope.arrays import Floats, Indices, frozen, length
 from robustslope.errors import InfeasibleError
-from robustslope.fitting.subsets import Span, best_subset, criterion, largest_model, resolution
+from robustslope.fitting.subsets import (
+    Span,
+    Subset,
+    best_subset,
+    criterion,
+    entry_threshold,
+    largest_model,
+    resolution,
+)
 from robustslope.problems.data import Data
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.path import Path, descent
+from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
 
 STEP = 0.75  # from one bound to the next
 DEPTH = 1e-6  # the last positive bound over the first
+COST_OF_COLUMN = 1.2  # degrees of freedom; at 1, the least risk on a path often overfits
+BEYOND_DOUBT = 2  # times the t statistic that lets a column enter
 
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """A path, the extended BIC of each level's support, and the best subset of any support."""
+    """A path, and what it shows.
+
+    Attributes:
+        path: The solutions.
+        scores: The extended BIC of each one's support.
+        columns: The best subset of any support.
+        chosen: The solution to report.
+        shrunk: Whether that is expected to predict better than least squares on `columns`.
+    """
 
     path: Path[SelectorProblem]
     scores: Floats
     columns: Indices
-
-    @property
-    def chosen(self) -> Solution[SelectorProblem]:
-        """Of the levels that hold `columns`, the least shrunk of those that hold least else."""
-        holding = [i for i, each in enumerate(self.path) if each.coef[self.columns].all()]
-        return self.path[min(holding[::-1], key=lambda i: self.scores[i])]
+    chosen: Solution[SelectorProblem]
+    shrunk: bool
 
 
-def walk(problem: SelectorProblem, over: str, levels: Floats) -> Walk:
+def walk(problem: SelectorProblem, over: str, levels: Floats, settings: Settings) -> Walk:
     """Solve at falling levels, until the supports are far larger than the best subset so far.
 
     Raises:
@@ -42,7 +57,7 @@ def walk(problem: SelectorProblem, over: str, levels: Floats) -> Walk:
     (n, p), floor = data.shape, resolution(data.y) ** 2
     solutions: list[Solution[SelectorProblem]] = []
     scores, subsets = [], []
-    for solution in _feasible_descent(problem, levels, over):
+    for solution in _feasible_descent(problem, levels, over, settings):
         size = solution.support.size
         if size > largest_model(data) and solutions:
             break
@@ -55,7 +70,39 @@ def walk(problem: SelectorProblem, over: str, levels: Floats) -> Walk:
         if size > 2 * best.columns.size + min(n // 4, 50):
             break
     path = Path(over, np.array([getattr(s.problem, over) for s in solutions]), tuple(solutions))
-    return Walk(path, frozen(np.array(scores)), np.sort(best.columns))
+    return Walk(path, frozen(np.array(scores)), np.sort(best.columns), *_choice(path, scores, best))
+
+
+def _choice(
+    path: Path[SelectorProblem], scores: list[float], subset: Subset
+) -> tuple[Solution[SelectorProblem], bool]:
+    """The level that comes closest to the subset, unless the data are not sparse enough for that.
+
+    Under a sparse model, finding a column among p costs about 2 log(p) in `_risk`. A level that
+    costs more, or twice that if its columns are beyond doubt, gives way to that of least risk.
+    Also says whether that beats a refit.
+    """
+    problem, columns = path[0].problem, subset.columns
+    data, (n, p) = problem.data, problem.data.shape
+    holding = [i for i, each in enumerate(path) if each.coef[columns].all()]
+    closest = min(holding[::-1], key=lambda i: scores[i])
+    if problem.compensation is not None:  # the residual then favours biased coefficients
+        return path[closest], False
+    risks = [_risk(data, each.residual, each.support.size) for each in path]
+    safest, price = min(holding, key=lambda i: risks[i]), 2 * np.log(max(p, 2))
+    doubtful = np.count_nonzero(subset.t < BEYOND_DOUBT * entry_threshold(n, p, columns.size))
+    refit = _risk(data, Span.of(data, columns).least_squares(data.y)[1], columns.size)
+    shrunk = bool(risks[safest] + price / 2 < refit + price * doubtful)
+    allowed = price * max(columns.size, 1) * (1 if doubtful else 2)
+    is_costly = risks[closest] > risks[safest] + allowed
+    return path[safest if shrunk or is_costly else closest], shrunk
+
+
+def _risk(data: Data, residual: Floats, size: int) -> float:
+    """n log(error on new rows), by generalised cross-validation."""
+    n = residual.size
+    left = max(1 - (COST_OF_COLUMN * size + data.intercept) / n, 1 / n)
+    return 2 * n * float(np.log(max(length(residual) / n**0.5, resolution(data.y)) / left))
 
 
 def noise_level(data: Data, columns: Indices) -> float:
@@ -71,27 +118,37 @@ def eps_levels(problem: SelectorProblem) -> Floats:
 
 
 def delta_levels(problem: SelectorProblem, match: Solution[SelectorProblem] | None) -> Floats:
-    """From a delta that shrinks by four fifths down to zero, through one that gives `match`."""
+    """From a delta that shrinks by four fifths to the least, through one that gives `match`."""
     largest = float(np.abs(problem.map.target).max())
     if problem.eps >= largest:
         return np.zeros(1)
     growth = 4 * _mean_square(problem.data) * _fractions(max(problem.eps / largest / 100, DEPTH))
     if match is not None and match.objective > 0:
         growth = np.append(growth, (match.problem.eps - problem.eps) / match.objective)
+    growth = np.maximum(growth, _sampling_error(problem))
     return np.unique(growth / (0.5 + np.sqrt(0.25 + growth)))[::-1]
 
 
+def _sampling_error(problem: SelectorProblem) -> float:
+    """That of an entry of Z'Z / n - D, which can be nearly singular within it. Zero without D."""
+    if problem.compensation is None:
+        return 0.0
+    data = problem.data
+    variance = float((problem.compensation / data.scale**2).max()) * _mean_square(data)
+    return (variance / data.shape[0]) ** 0.5
+
+
 def _feasible_descent(
-    problem: SelectorProblem, levels: Floats, over: str
+    problem: SelectorProblem, levels: Floats, over: str, settings: Settings
 ) -> Iterator[Solution[SelectorProblem]]:
     """The solutions down to the last feasible level, skipping those that can add no column."""
     found = False
     try:
-        for solution in descent(problem, levels, over):
+        for solution in descent(problem, levels, over, settings):
             found = True
             yield solution
             if getattr(solution.problem, over) > levels[-1] and _is_complete(solution):
-                yield from descent(problem, levels[-1:], over)
+                yield from descent(problem, levels[-1:], over, settings)
                 return
     except InfeasibleError:
         if not found:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from robustslope.arrays import Floats, frozen
+from robustslope.arrays import Floats, Mask, frozen
 from robustslope.display import Summarised, Summary
 from robustslope.fitting.labels import labelled_like, same_labels
 from robustslope.inputs import (
+    Labels,
     as_count,
     as_flag,
     as_matrix,
@@ -49,8 +50,8 @@ class NoisyMatrix(Summarised):
 
     Attributes:
         Z: The estimate: a pandas DataFrame if the input was one.
-        delta: A bound on max |Z - X|. It is safe for the theory, and far above the delta that
-            estimates best.
+        delta: A bound on max |Z - X| at the confidence asked for. It is the delta of the theory,
+            and far above the one that estimates best.
         compensation: The mean squared error of each column, for `compensated_selector`.
         pi: The share of missing entries in each column.
     """
@@ -96,33 +97,62 @@ def from_repeats(measurements: Any, confidence: float = 0.95) -> NoisyMatrix:
     return NoisyMatrix(Z, delta, frozen(variances), frozen(np.zeros(variances.size)))
 
 
-def from_missing(Z: Any, *, centre: bool = True, pooled: bool = False) -> NoisyMatrix:
+def from_missing(
+    Z: Any, *, centre: bool = True, pooled: bool = False, confidence: float = 0.95
+) -> NoisyMatrix:
     """Fill the NaN in a matrix whose entries are missing completely at random.
 
     With m_j the mean and pi_j the missing share of column j, a missing entry becomes m_j and a
     seen one m_j + (Z_ij - m_j) / (1 - pi_j). The compensation is pi_j times the mean square of the
-    filled column about m_j. A missing entry's error is the entry itself, so delta is estimated by
-    the largest seen |Z_ij - m_j| max(1, pi_j / (1 - pi_j)) in the columns that have gaps.
+    filled column about m_j. A missing entry's error is its own distance from m_j, which may exceed
+    all that were seen. So delta extends the tail of the seen distances as a power law.
 
     Args:
         Z: A dense table with NaN for the missing entries.
         centre: False takes m_j = 0, as Rosenbaum and Tsybakov do. That suits only columns whose
             mean is about zero.
         pooled: Estimate one pi for the whole matrix, as they do.
+        confidence: The probability with which delta is to hold.
     """
     centre, pooled = as_flag(centre, "centre"), as_flag(pooled, "pooled")
+    confidence = as_probability(confidence, "confidence")
     matrix = dense(as_matrix(Z, "Z", allow_nan=True))
     missing, names = np.isnan(matrix), column_labels(Z)
     as_matrix(np.where(missing, 0, matrix), "Z")  # refuses infinities
+    require_seen_columns(missing, names)
+    pi = np.full(missing.shape[1], missing.mean()) if pooled else missing.mean(axis=0)
+    mean = np.nanmean(matrix, axis=0) if centre else 0.0
+    deviation = np.where(missing, 0, matrix - mean) / (1 - pi)
+    seen = (~missing).sum(axis=0)
+    # From the mean of the others, as a missing entry's distance is.
+    distances = np.abs(deviation) * (1 - pi) * seen / np.maximum(seen - centre, 1)
+    odds = len(matrix) / seen.min() - 1
+    unseen = _largest_unseen(distances[:, seen < len(matrix)], odds, confidence)
+    delta = max(float((np.abs(deviation) * pi).max()), unseen)
+    filled = labelled_like(Z, np.where(pi > 0, mean + deviation, matrix))
+    return NoisyMatrix(filled, delta, frozen(pi * np.mean(deviation**2, axis=0)), frozen(pi))
+
+
+def require_seen_columns(missing: Mask, names: Labels) -> None:
+    """Refuse a column of which nothing was seen."""
     if (empty := missing.all(axis=0)).any():
         j = int(empty.argmax())
         raise ValueError(f"Column {j if names is None else names[j]!r} of Z is all NaN; drop it.")
-    pi = np.full(empty.size, missing.mean()) if pooled else missing.mean(axis=0)
-    mean = np.nanmean(matrix, axis=0) if centre else 0.0
-    deviation = np.where(missing, 0, matrix - mean) / (1 - pi)
-    delta = float((np.abs(deviation).max(axis=0) * np.maximum(pi, 1 - pi))[pi > 0].max(initial=0))
-    filled = labelled_like(Z, np.where(pi > 0, mean + deviation, matrix))
-    return NoisyMatrix(filled, delta, frozen(pi * np.mean(deviation**2, axis=0)), frozen(pi))
+
+
+def _largest_unseen(seen: Floats, odds: float, confidence: float) -> float:
+    """A bound on `odds` times as many further draws, from a Pareto tail through the largest seen.
+
+    With S the sum of log(x / x_(k+1)) over the k largest, as in Hill's estimator, a further draw
+    exceeds r times their maximum with probability at most odds (1 + log(r) / S)^-k.
+    """
+    ordered = -np.sort(-seen[seen > 0])
+    k = min(int(ordered.size**0.5), ordered.size - 1)
+    if k < 1:
+        return float(ordered.max(initial=0))
+    spacings = np.log(ordered[:k] / ordered[k]).sum()
+    log_ratio = spacings * max((odds / (1 - confidence)) ** (1 / k) - 1, 0)
+    return float(ordered[0] * np.exp(min(log_ratio, 100)))
 
 
 def _repeats(measurements: Any) -> list[Any]:
