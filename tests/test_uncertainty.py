@@ -61,7 +61,7 @@ def test_delta_bounds_the_missing_entries_as_often_as_promised(tail):
         X = getattr(rng, tail)((40, 5))
         noisy = uncertainty.from_missing(np.where(rng.random(X.shape) < 0.2, np.nan, X))
         ratios.append(np.abs(noisy.Z - X).max() / noisy.delta)
-    assert np.quantile(ratios, 0.95) < 1
+    assert np.mean(np.array(ratios) > 1) < 0.08  # 5% and the sampling error of 300 draws
     assert np.median(ratios) > 0.01
 
 
