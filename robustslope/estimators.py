@@ -44,6 +44,12 @@ HUBER_MU = 0.1
 BYTES_PER_ROW, BYTES_PER_ENTRY = 1000, 32  # of a robust problem while it is solved
 
 
+@cache
+def _parameter_names(estimator: type) -> tuple[str, ...]:
+    """`get_params` reads the signature at each call, which shows in a fit of a millisecond."""
+    return tuple(inspect.signature(estimator).parameters)
+
+
 class _Linear(RegressorMixin, BaseEstimator, ABC):
     """Keeps scikit-learn's rules on shapes and names. The entries go unconverted to our checks."""
 
@@ -66,6 +72,12 @@ class _Linear(RegressorMixin, BaseEstimator, ABC):
         validate_data(self, X, y, skip_check_array=True)
         if getattr(y, "shape", ())[1:] == (1,):
             column_or_1d(np.empty(y.shape), warn=True)
+
+    def _arguments(self) -> dict[str, Any]:
+        """The parameters, by the names that our functions give them."""
+        arguments = {name: getattr(self, name) for name in _parameter_names(type(self))}
+        arguments["intercept"] = arguments.pop("fit_intercept")
+        return arguments
 
     def _finish_fit(self, coef: Floats, intercept: float) -> Self:
         self.coef_, self.intercept_ = coef.copy(), intercept
@@ -90,6 +102,9 @@ class _Linear(RegressorMixin, BaseEstimator, ABC):
 class RobustRegressor(_Linear):
     """`robustslope.fit`: robust sparse regression with nothing to tune.
 
+    A table may have text and category columns. `coef_` then has one entry per level, as named by
+    `fit_.names`.
+
     Attributes:
         outliers_: The positions of the outlying training rows.
         scale_: The noise scale.
@@ -98,14 +113,23 @@ class RobustRegressor(_Linear):
 
     _fewest_rows = FEWEST_ROWS
 
-    def __init__(self, *, fit_intercept: bool = True, max_rounds: int = 10) -> None:
+    def __init__(
+        self,
+        *,
+        keep: Any = None,
+        fit_intercept: bool = True,
+        max_rounds: int = 10,
+        time_limit: float | None = None,
+    ) -> None:
+        self.keep = keep
         self.fit_intercept = fit_intercept
         self.max_rounds = max_rounds
+        self.time_limit = time_limit
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Set `coef_` and `intercept_`."""
         self._start_fit(X, y)
-        self.fit_ = fitting.fit(X, y, intercept=self.fit_intercept, max_rounds=self.max_rounds)
+        self.fit_ = fitting.fit(X, y, sample_weight=sample_weight, **self._arguments())
         self.outliers_, self.scale_ = self.fit_.outliers, self.fit_.scale
         if not self.fit_.settled:
             warnings.warn(" ".join(self.fit_.notes), ConvergenceWarning, stacklevel=2)
@@ -138,8 +162,7 @@ class _Penalised(_Linear):
         return self._finish_fit(self.solution_.coef, self.solution_.intercept)
 
     def _problem(self, X: Any, y: Any, **changes: Any) -> PenalisedProblem:
-        arguments = {name: getattr(self, name) for name in _parameter_names(type(self))}
-        arguments["intercept"] = arguments.pop("fit_intercept")
+        arguments = self._arguments()
         positive = as_flag(arguments.pop("positive"), "positive")
         arguments["domain"] = "nonnegative" if positive else "reals"
         return self._builder(X, y, **arguments | changes)
@@ -152,12 +175,6 @@ class _Penalised(_Linear):
 
     def _predict(self, X: Any) -> Floats:
         return labels.predict(X, self.coef_, self.intercept_, self.solution_.problem.data.names)
-
-
-@cache
-def _parameter_names(estimator: type) -> tuple[str, ...]:
-    """`get_params` reads the signature at each call, which shows in a fit of a millisecond."""
-    return tuple(inspect.signature(estimator).parameters)
 
 
 class Slope(_Penalised):
@@ -292,8 +309,8 @@ class RobustSqrtSlope(_Penalised):
 class MUSelector(_Linear):
     """`robustslope.fitting.select`: the MU selector, with levels left as None chosen from the data.
 
-    X may have NaN. In `predict` a missing entry counts as its column's training mean, or as zero
-    without an intercept. With `refit`, `coef_` is least squares on the columns that stand out.
+    X may have NaN. In `predict` a missing entry is filled in from the rest of its row. With
+    `refit`, `coef_` is least squares on the columns that stand out.
 
     Attributes:
         delta_: The level used.
@@ -314,6 +331,7 @@ class MUSelector(_Linear):
         refit: bool = False,
         fit_intercept: bool = True,
         standardize: bool = True,
+        time_limit: float | None = None,
     ) -> None:
         self.delta = delta
         self.eps = eps
@@ -322,25 +340,18 @@ class MUSelector(_Linear):
         self.refit = refit
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any) -> Self:
         """Set `coef_` and `intercept_`."""
         self._start_fit(X, y)
-        parameters = self.get_params(deep=False)
-        refit = as_flag(parameters.pop("refit"), "refit")
-        intercept = parameters.pop("fit_intercept")
-        self.selection_ = found = fitting.select(X, y, intercept=intercept, **parameters)
+        arguments = self._arguments()
+        refit = as_flag(arguments.pop("refit"), "refit")
+        self.selection_ = found = fitting.select(X, y, **arguments)
         self.delta_, self.eps_ = found.delta, found.eps
         if refit:
             return self._finish_fit(found.refit, found.refit_intercept)
         return self._finish_fit(found.coef, found.intercept)
 
     def _predict(self, X: Any) -> Floats:
-        from robustslope.inputs import as_matrix
-        from robustslope.problems.design import dense
-
-        data = self.selection_.solution.problem.data
-        matrix = as_matrix(X, allow_nan=True)
-        if np.isnan(matrix.sum()):
-            X = np.where(np.isnan(dense(matrix)), data.mean, dense(matrix))
-        return labels.predict(X, self.coef_, self.intercept_, data.names)
+        return self.selection_.predict(X, refit=self.refit)

@@ -167,3 +167,13 @@ def test_default_levels_read_whole_weights_as_counts(name, most):
 def test_counts_too_large_to_repeat_are_refused():
     with pytest.raises(ValueError, match="divide them by their mean"):
         estimators.RobustSqrtSlope().fit(X, y, np.arange(60) * 10**7)
+
+
+def test_the_robust_regressor_takes_a_table_as_fit_does():
+    zone = np.arange(60) % 3
+    table, response = FRAME.assign(zone=pd.Categorical(10 * zone + 10)), y + 6 * (zone == 1)
+    model = estimators.RobustRegressor(keep=["h"]).fit(table, response, WEIGHTS)
+    expected = rs.fit(table, response, keep=["h"], sample_weight=WEIGHTS)
+    assert model.predict(table).tolist() == expected.predict(table).tolist()
+    assert model.score(table, response) > 0.95
+    assert model.coef_[7] != 0
