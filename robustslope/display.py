@@ -7,10 +7,11 @@ from html import escape
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from robustslope.arrays import Floats
 
-MOST_ROWS = 20
+MOST_ROWS, FEW_ENTRIES = 20, 6
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,19 @@ def coefficient_table(coef: Floats, names: Sequence[Any] | None) -> list[Sequenc
     if support.size > shown.size:
         rows.append(("...", f" {support.size - shown.size} smaller ones"))
     return [("column", " coef"), *rows] if rows else []
+
+
+def variable_table(variables: Sequence[tuple[str, Any]]) -> list[Sequence[str]]:
+    """A line for each variable, with its first non-zero entries."""
+    rows: list[Sequence[str]] = [("variable", "non-zero", "values")]
+    for name, value in variables[:MOST_ROWS]:
+        entries = np.ravel(value.toarray() if sparse.issparse(value) else value)
+        support, is_short = np.flatnonzero(entries), entries.size <= FEW_ENTRIES
+        texts = [f"{entry:.8g}" for entry in entries[:FEW_ENTRIES]]
+        if not is_short:
+            texts = [f"[{j}] {entries[j]:.6g}" for j in support[:4]] + ["..."] * (support.size > 4)
+        rows.append((name, f"{support.size:,} of {entries.size:,}", "  ".join(texts)))
+    return rows
 
 
 def weights_text(weights: Floats) -> str:

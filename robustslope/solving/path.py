@@ -74,7 +74,7 @@ def descent(
     problem: P, levels: Iterable[float], over: str, settings: Settings | None = None
 ) -> Iterator[Solution[P]]:
     """A path that is solved only as far as its reader goes."""
-    route = route_for(problem)
+    route = route_for(problem, settings)
     for level in levels:
         yield certified_solution(route, problem.at_level(level, over), settings or Settings())
 
@@ -106,7 +106,8 @@ def path(
     Raises:
         SolveError: As for `solve`. The error's `path` holds any levels finished before it.
     """
-    route, settings = route_for(problem), checked_settings(solver, tol, time_limit, False)
+    settings = checked_settings(solver, tol, time_limit, False)
+    route = route_for(problem, settings)
     over = level_name(problem, over)
     hidden = not as_flag(progress, "progress")
     if (given := as_floats(levels, "levels")).ndim == 0:

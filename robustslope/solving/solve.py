@@ -1,19 +1,31 @@
-"""The one way in: a certified solution, or an error."""
+"""The one way in: choose an engine, and return a certified solution or raise."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, overload
 
-from robustslope.errors import NotCertifiedError, TimeLimitError
+import cvxpy as cp
+
+from robustslope.errors import NotCertifiedError, TimeLimitError, TooLargeError
 from robustslope.inputs import as_choice, as_flag, as_number
+from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
-from robustslope.solving.dispatcher import solver_name
+from robustslope.solving import program
+from robustslope.solving.dispatch import solver_name
 from robustslope.solving.penalised.engine import FastEngine
+from robustslope.solving.program import ProgramSolution
 from robustslope.solving.route import PenalisedRoute
 from robustslope.solving.selector.route import SelectorRoute
-from robustslope.solving.settings import Settings
+from robustslope.solving.settings import METHODS, Settings
 from robustslope.solving.solution import P, Solution
+from robustslope.solving.stated import ConicEngine
+
+SMALL = 200  # rows and columns together; up to here the conic engine takes a quarter of a second
+SECOND_OPINION = 2_000_000  # entries of X, up to which it tries what the accelerator could not
+
+Answer = TypeVar("Answer", Solution[Any], ProgramSolution)
 
 
 class Route(Protocol):
@@ -29,37 +41,64 @@ class Route(Protocol):
         """Where a path starts by default. Unlike the vanishing level, it is always finite."""
 
 
+@overload
 def solve(
     problem: P,
+    solver: str | None = ...,
+    *,
+    method: str = ...,
+    tol: float = ...,
+    time_limit: float | None = ...,
+    whole: bool = ...,
+) -> Solution[P]: ...
+
+
+@overload
+def solve(problem: cp.Problem, solver: str | None = ..., **options: Any) -> ProgramSolution: ...
+
+
+def solve(  # type: ignore[misc]
+    problem: Any,
     solver: str | None = None,
     *,
+    method: str = "auto",
     tol: float = Settings.tol,
     time_limit: float | None = None,
     whole: bool = False,
-) -> Solution[P]:
+) -> Any:
     """Solve a problem exactly and prove it.
 
     Args:
-        problem: What a builder returned.
-        solver: "CLARABEL", "ECOS" or "HIGHS", to be tried first. By default the cone decides.
+        problem: What a builder returned, or any convex cvxpy program. A program's variables and
+            constraints get their values, as from `program.solve()`.
+        solver: "CLARABEL", "ECOS" or "HIGHS", to be tried first. For a penalised problem, naming
+            one selects the conic engine.
+        method: "conic" solves what `to_cvxpy()` states, and "fast" is the accelerator. Neither
+            falls back. "auto" takes the first for small penalised problems, and wherever the
+            second does not apply.
         tol: The largest relative gap to accept. A solve always works towards 1e-12, so a
             looser value changes only what counts as failure.
         time_limit: Seconds.
-        whole: Hand the solver the whole program in one piece, not restricted ones. Much slower.
+        whole: Use the conic engine with no working set. Much slower.
 
     Raises:
-        InfeasibleError: No point meets a selector's constraint.
+        InfeasibleError: No point meets the constraints.
+        UnboundedError: A program's objective improves without end.
         NotCertifiedError: No point could be proved optimal. It carries the best point and its
             gap, as does its subclass `TimeLimitError`.
     """
-    settings = checked_settings(solver, tol, time_limit, whole)
-    return certified_solution(route_for(problem), problem, settings)
+    settings = checked_settings(solver, tol, time_limit, whole, method)
+    if not isinstance(problem, cp.Problem):
+        return certified_solution(route_for(problem, settings, hurry=False), problem, settings)
+    if settings.method == "fast":
+        raise ValueError('method="fast" takes only what a builder returns; use method="conic".')
+    return _certified(program.best_point(problem, settings), "The program", settings)
 
 
 def fastest(problem: P, time_limit: float | None = None) -> Solution[P]:
     """`solve` with the accelerator wherever that supports the problem."""
     settings = checked_settings(None, Settings.tol, time_limit, False)
-    return certified_solution(route_for(problem), problem, settings)
+    return certified_solution(route_for(problem, settings), problem, settings)
 
 
 def vanishing_level(problem: Problem, over: str | None = None) -> float:
@@ -75,36 +114,83 @@ def level_name(problem: Problem, over: str | None) -> str:
     return names[0] if over is None else as_choice(over, "over", names)
 
 
-def checked_settings(solver: Any, tol: Any, time_limit: Any, whole: Any) -> Settings:
+def checked_settings(
+    solver: Any, tol: Any, time_limit: Any, whole: Any, method: Any = "auto"
+) -> Settings:
     seconds = float("inf") if time_limit is None else time_limit
+    if as_flag(whole, "whole") and method == "fast":
+        raise ValueError('whole=True selects the conic engine; leave it or method="fast" out.')
     return Settings(
+        method="conic" if as_choice(method, "method", METHODS) == "auto" and whole else method,
         solver=solver_name(solver),
         tol=as_number(tol, "tol"),
-        whole=as_flag(whole, "whole"),
+        whole=bool(whole),
         deadline=time.monotonic() + as_number(seconds, "time_limit", infinite=True),
     )
 
 
-def route_for(problem: Problem) -> Route:
+def route_for(problem: Problem, settings: Settings | None = None, hurry: bool = True) -> Route:
+    """The engine that the settings ask for. In a `hurry`, small problems are accelerated too."""
     if not isinstance(problem, Problem):
         kind = type(problem)
         raise ValueError(
             f"problem is a {kind.__module__}.{kind.__name__}; pass what a builder such as "
-            "robustslope.lasso returns. A cvxpy program has its own solve method."
+            "robustslope.lasso returns."
         )
     problem.data.require_unchanged()
-    return PenalisedRoute(FastEngine) if isinstance(problem, PenalisedProblem) else SelectorRoute()
+    if not isinstance(problem, PenalisedProblem):
+        return SelectorRoute()
+    settings = settings or Settings()
+    if settings.method == "fast":
+        if settings.solver is not None:
+            raise ValueError('Naming a solver selects the conic engine; leave method="fast" out.')
+        return PenalisedRoute(FastEngine)
+    if settings.method == "conic":
+        return PenalisedRoute(ConicEngine)
+    if settings.solver is not None or not FastEngine.supports(problem):
+        return _Automatic(ConicEngine)
+    if not hurry and sum(problem.data.shape) <= SMALL:
+        return _Automatic(ConicEngine, FastEngine)
+    return _Automatic(FastEngine, ConicEngine if problem.X.size <= SECOND_OPINION else None)
+
+
+class _Automatic(PenalisedRoute):
+    """Under "auto" only: pass over what cannot do the job, and say so in the solution."""
+
+    def __init__(self, first: Any, second: Any = None) -> None:
+        super().__init__(first)
+        self._second = second
+
+    def best_point(self, problem: PenalisedProblem, settings: Settings) -> Solution[Any] | None:
+        notes = []
+        if settings.solver == "HIGHS" and isinstance(problem.loss, SquareRoot):
+            settings = replace(settings, solver=None)
+            notes.append("HIGHS was passed over, since it takes no second-order cone.")
+        best = super().best_point(problem, settings)
+        if self._second and not (settings.expired or (best and best.gap <= settings.tol)):
+            with suppress(TooLargeError):
+                other = PenalisedRoute(self._second).best_point(problem, settings)
+                if other and not (best and best.gap <= other.gap):
+                    best = other
+                    notes.append("The other engine was tried first, and could not certify this.")
+        return replace(best, notes=(*best.notes, *notes)) if best and notes else best
 
 
 def certified_solution(route: Route, problem: P, settings: Settings) -> Solution[P]:
     best = route.best_point(problem, settings)
+    if best is not None and not best.gap <= settings.tol:
+        best = replace(best, unique=False)
+    return _certified(best, problem.name, settings)
+
+
+def _certified(best: Answer | None, name: str, settings: Settings) -> Answer:
     if best is not None and best.gap <= settings.tol:
         return best
     if best is None:
         found = "no feasible point was found"
     else:
-        best = replace(best, certified=False, unique=False)
+        best = replace(best, certified=False)
         found = f"the best point, in this error's `best`, has gap {best.gap:.1e}"
     if settings.expired:
-        raise TimeLimitError(f"{problem.name} reached its time limit; {found}.", best)
-    raise NotCertifiedError(f"{problem.name} was not certified to {settings.tol:g}; {found}.", best)
+        raise TimeLimitError(f"{name} reached its time limit; {found}.", best)
+    raise NotCertifiedError(f"{name} was not certified to {settings.tol:g}; {found}.", best)

@@ -1,0 +1,180 @@
+"""Check a point of a cone program, or a ray, in plain NumPy. No solver is trusted.
+
+Each optimality condition is measured against the size of its own terms, so that a large row or
+variable cannot hide an error in a small one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robustslope.arrays import EPS, Floats
+from robustslope.certificates.rounding import allowance
+from robustslope.problems.cones import Cones
+from robustslope.problems.conic_form import ConicForm, Norm, PrimalDual
+
+TIE = 8 * EPS  # magnitudes this close are tied, since scale * x is rounded
+RAY_ERROR = 1e-14  # relative, in a ray's equations
+RAY_MARGIN = 1e3  # by this factor a ray's gain exceeds that error
+
+
+class ConicCertificate(NamedTuple):
+    """Relative errors of the optimality conditions.
+
+    Attributes:
+        primal: Of Ax + s = b, for an s in the cones that is orthogonal to z.
+        dual: Of z in the dual cones, and of Px + q + A'z as minus a subgradient of the norms.
+        duality: The gap between the two objectives.
+        within_rounding: Whether that gap was granted the rounding error of its own terms.
+    """
+
+    primal: float
+    dual: float
+    duality: float
+    within_rounding: bool = False
+
+    @property
+    def gap(self) -> float:
+        """The worst of the three."""
+        worst = float(np.max(self[:3]))
+        return worst if worst < np.inf else np.inf
+
+
+class Certifier:
+    """Holds |A| and |P|, which size the terms of each condition."""
+
+    def __init__(self, form: ConicForm) -> None:
+        self.form, self._A, self._P = form, abs(form.A), abs(form.P)
+        self._transposed = self._A.T
+
+    def certify(self, point: PrimalDual, target: float) -> ConicCertificate:
+        """The errors at a point. The gap is granted its rounding only where it misses `target`.
+
+        Beside cones other than the linear and second-order ones, points are not polished, and
+        errors are measured against the largest row and column.
+        """
+        form, cones, (x, z) = self.form, self.form.cones, point
+        slack, costs = form.b - form.A @ x, form.reduced_costs(point)
+        row_sizes = np.abs(form.b) + self._A @ np.abs(x)
+        curvature = self._P @ np.abs(x)
+        column_sizes = np.abs(form.q) + curvature + self._transposed @ np.abs(z)
+        value = form.objective(x)
+        quadratic = float(x @ (form.P @ x))
+        gap = abs(quadratic + form.q @ x + form.penalty(x) + form.b @ z)
+        terms = float(np.abs(x) @ (curvature / 2 + np.abs(form.q))) + form.penalty(x)
+        size = max(abs(value), abs(value - form.offset)) or terms
+        rounding = allowance(float(row_sizes @ np.abs(z) + column_sizes @ np.abs(x)))
+        if cones.others:
+            primal = _outside(cones, slack, row_sizes.max())
+            dual = max(
+                _outside(cones, z, np.abs(z).max(), dual=True),
+                _stationarity(form, x, costs, np.full(x.size, column_sizes.max())),
+            )
+            size = max(size, terms, float(np.abs(form.b) @ np.abs(z)))
+        else:
+            primal = _complementarity(cones, slack, z, row_sizes)
+            dual = max(
+                _outside(cones, z, _per_cone(cones, np.abs(z)), dual=True),
+                _stationarity(form, x, costs, column_sizes),
+            )
+        plain = ConicCertificate(primal, dual, _ratio(gap, size))
+        if plain.duality <= target or gap > 2 * rounding + target * size:
+            return plain
+        return ConicCertificate(primal, dual, _ratio(max(gap - rounding, 0), size), True)
+
+    def proves_infeasible(self, z: Floats, tol: float) -> bool:
+        """Farkas's lemma: z is in the dual cones, A'z = 0 and b'z < 0."""
+        form, sizes = self.form, np.abs(z)
+        errors = np.abs(form.transposed @ z), self._transposed @ sizes
+        cone_sizes = _per_cone(form.cones, sizes)
+        gain = -(form.b @ z), np.abs(form.b) @ sizes
+        return self._is_ray(errors, (z, cone_sizes, True), gain, tol)
+
+    def proves_unbounded(self, direction: Floats, tol: float) -> bool:
+        """From any feasible point, the direction stays feasible and lowers the objective."""
+        form, sizes = self.form, np.abs(direction)
+        errors = np.abs(form.P @ direction), self._P @ sizes
+        cone_sizes = _per_cone(form.cones, self._A @ sizes)
+        gain = -(form.q @ direction + form.penalty(direction)), np.abs(form.q) @ sizes
+        return self._is_ray(errors, (-(form.A @ direction), cone_sizes, False), gain, tol)
+
+    def _is_ray(
+        self,
+        equations: tuple[Floats, Floats],
+        member: tuple[Floats, Floats, bool],
+        gain: tuple[float, float],
+        tol: float,
+    ) -> bool:
+        """Each argument is a quantity and the size of its terms. `tol` serves unpolished cones."""
+        cones, (errors, sizes), (v, cone_sizes, dual) = self.form.cones, equations, member
+        if cones.others:
+            sizes, cone_sizes = sizes.max(keepdims=True), cone_sizes.max(keepdims=True)
+        error = max(_ratio(errors, sizes), _outside(cones, v, cone_sizes, dual))
+        limit = max(tol, RAY_ERROR) if cones.others else RAY_ERROR
+        return error <= limit and gain[0] > RAY_MARGIN * max(error, EPS) * gain[1]
+
+
+def _outside(cones: Cones, v: Floats, sizes: Floats | float, dual: bool = False) -> float:
+    """The relative distance of v from the cones."""
+    distances = np.abs(v - cones.project(v, dual))
+    for cone, rows in zip(cones.others, cones.other_rows, strict=True):
+        distances[rows] = cone.distance(v[rows], dual)
+    return _ratio(distances, sizes)
+
+
+def _complementarity(cones: Cones, slack: Floats, z: Floats, sizes: Floats) -> float:
+    """How far the slack is from the face of the cones that is orthogonal to z."""
+    sizes = _per_cone(cones, sizes)
+    error = np.abs(slack - cones.project(slack))
+    tight = np.flatnonzero(z[: cones.linear])
+    error[tight] = np.abs(slack[tight])
+    if cones.heads.size:
+        # The Jordan product of s and z vanishes. Unlike s'z, it is linear in their errors.
+        rows, heads = cones.second_order_rows, cones.heads
+        product = slack * z
+        inner, height = cones.sums(product), z[heads].repeat(cones.second_order)
+        product[rows] = slack[heads].repeat(cones.second_order) * z[rows] + height * slack[rows]
+        product[heads] = inner
+        error[rows] += np.abs(product[rows]) / np.where(height > 0, height, 1)
+    return _ratio(error, sizes)
+
+
+def _stationarity(form: ConicForm, x: Floats, costs: Floats, sizes: Floats) -> float:
+    free = np.ones(x.size, dtype=bool)
+    for norm in form.norms:
+        free[norm.entries] = False
+    errors = [_subgradient_error(norm, x, costs, sizes) for norm in form.norms]
+    return max([_ratio(np.abs(costs[free]), sizes[free]), *errors])
+
+
+def _subgradient_error(norm: Norm, x: Floats, costs: Floats, sizes: Floats) -> float:
+    """Within a cluster of tied entries, no k of them pull harder than its k largest weights, and
+    unless the cluster is zero, all of them together pull exactly as hard."""
+    own, magnitudes = norm.entries, norm.magnitudes(x)
+    pulls = np.where(magnitudes > 0, -np.sign(x[own]) * costs[own], np.abs(costs[own])) / norm.scale
+    sizes = sizes[own] / norm.scale
+    order = np.argsort(-magnitudes)
+    ranked = magnitudes[order]
+    starts = np.append(True, ranked[1:] < (1 - TIE) * ranked[:-1]) | (not norm.is_sorted)
+    cluster = np.cumsum(starts) - 1
+    order = order[np.lexsort(((allowance(sizes) - pulls)[order], cluster))]
+    excess, sizes = pulls[order] - norm.weights, sizes[order] + norm.weights
+    firsts = np.flatnonzero(starts)
+    ends = np.append(firsts[1:], own.size)
+    for first, end in zip(firsts[ends - firsts > 1], ends[ends - firsts > 1], strict=True):
+        excess[first:end], sizes[first:end] = excess[first:end].cumsum(), sizes[first:end].cumsum()
+    whole = ends[ranked[firsts] > 0] - 1
+    excess[whole] = np.abs(excess[whole])
+    return _ratio(np.maximum(excess, 0), sizes)
+
+
+def _per_cone(cones: Cones, sizes: Floats) -> Floats:
+    """Each row's size, replaced by the Euclidean norm over its cone."""
+    return np.sqrt(np.bincount(cones.owner, sizes * sizes))[cones.owner]
+
+
+def _ratio(errors: Floats | float, sizes: Floats | float) -> float:
+    """The largest error over its size, where no error needs no size."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        worst = float(np.max(np.where(errors == 0, 0.0, np.divide(errors, sizes)), initial=0))
+    return worst if worst < np.inf else np.inf

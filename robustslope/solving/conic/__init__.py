@@ -1,0 +1,1 @@
+"""The conic engine: restrict, write the epigraph, dispatch, polish. Knows no statistics."""

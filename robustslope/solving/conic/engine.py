@@ -1,0 +1,67 @@
+"""The conic engine. It only proposes points and rays; a certificate decides."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from robustslope.problems.cones import Cones
+from robustslope.problems.conic_form import ConicForm, PrimalDual
+from robustslope.solving.conic.rounds import Candidate, Plan, Rounds
+from robustslope.solving.conic.scaling import Scaling
+from robustslope.solving.dispatch import route
+from robustslope.solving.settings import Settings
+
+BLOCK = 6
+ROUGH, FINE, UNPOLISHED = 1e-5, 1e-10, 1e-13  # the accuracy asked of a solver
+
+
+def candidates(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
+    """Ever more patient attempts, until the reader has one that it can certify."""
+    for candidate in _attempts(form, settings):
+        if candidate.claim == "solved" or form.cones.others:
+            yield candidate
+        else:
+            yield from _exact_rays(form, candidate, settings)
+
+
+def _attempts(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
+    """Small blocks and a rough answer first; then whole networks, with each solver in turn."""
+    accuracy = UNPOLISHED if form.cones.others else FINE
+    plans = [Plan(solver, sys.maxsize, accuracy) for solver in route(form, settings.solver)]
+    if not (settings.whole or form.cones.others):
+        plans.insert(0, Plan(plans[0].solver, BLOCK, ROUGH))
+    rounds = Rounds(form, settings)
+    for plan in plans:
+        yield from rounds.run(plan)
+
+
+def _exact_rays(form: ConicForm, rough: Candidate, settings: Settings) -> Iterator[Candidate]:
+    """The steepest ray is the optimum of a program of its own, which can be polished."""
+    scaling, infeasible = Scaling.of(form), rough.claim == "infeasible"
+    program = (_farkas_program if infeasible else _recession_program)(scaling.form)
+    for found in _attempts(program, replace(settings, solver=None)):
+        ray, (x, z) = found.point.x, rough.point
+        point = PrimalDual(0 * x, ray) if infeasible else PrimalDual(ray, 0 * z)
+        yield Candidate(rough.claim, scaling.unscaled(point), found.solver)
+        if found.is_last or not ray.any():
+            return
+
+
+def _farkas_program(form: ConicForm) -> ConicForm:
+    """Minimise b'z + |z|^2 / 2, subject to A'z = 0 and z in the dual cones."""
+    (m, n), cones = form.A.shape, form.cones
+    identity = sparse.eye_array(m, format="csc")
+    A = sparse.csc_array(sparse.vstack([form.transposed, -identity[cones.zero :]]))
+    dual_cones = Cones(n, cones.nonneg, cones.second_order)
+    return ConicForm(identity, form.b, A, np.zeros(A.shape[0]), dual_cones)
+
+
+def _recession_program(form: ConicForm) -> ConicForm:
+    """Minimise q'x + the norms + |x|^2 / 2, subject to Px = 0 and -Ax in the cones."""
+    n, A = form.q.size, sparse.csc_array(sparse.vstack([form.P, form.A]))
+    identity, cones = sparse.eye_array(n, format="csc"), form.cones
+    cones = replace(cones, zero=n + cones.zero)
+    return ConicForm(identity, form.q, A, np.zeros(A.shape[0]), cones, form.norms)

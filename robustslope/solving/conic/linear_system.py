@@ -1,0 +1,102 @@
+"""Solve a symmetric quasi-definite system that is sparse but for some dense rows and columns."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.sparse.linalg import splu
+
+from robustslope.arrays import Floats, Indices, length
+from robustslope.errors import require_memory
+
+ALL_DENSE = 320  # unknowns; a smaller system is not worth taking apart
+DENSE_ROW = 40  # entries
+MOST_REFINEMENTS = 12
+
+
+class LinearSystem:
+    """A factorisation of K + diag(shift), where K has these entries and their mirror images.
+
+    The dense rows are eliminated last, by a dense factorisation of their Schur complement.
+    """
+
+    def __init__(
+        self, rows: Indices, columns: Indices, values: Floats, diagonal: Floats, shift: Floats
+    ) -> None:
+        size, self._shift = diagonal.size, shift
+        nodes = np.arange(size)
+        i, j = np.concatenate([rows, columns, nodes]), np.concatenate([columns, rows, nodes])
+        values = np.concatenate([values, values, diagonal + shift])
+        is_dense = np.ones(size, dtype=bool)
+        if size > ALL_DENSE:
+            degrees = np.bincount(i)
+            is_dense[:] = False
+            is_dense[np.where(degrees[rows] > degrees[columns], rows, columns)] = True
+            is_dense &= degrees > DENSE_ROW
+        self._dense, self._sparse = np.flatnonzero(is_dense), np.flatnonzero(~is_dense)
+        d, s = self._dense.size, self._sparse.size
+        require_memory(
+            f"A Newton system with {d:,} dense rows of {size:,}", 40 * d * size, "Shrink the model."
+        )
+        place = np.empty(size, dtype=np.intp)
+        place[self._dense], place[self._sparse] = np.arange(d), d + np.arange(s)
+        i, j = place[i], place[j]
+        top = i < d
+        upper = np.bincount(i[top] * size + j[top], values[top], d * size).reshape(d, size)
+        self._corner, self._border = upper[:, :d], upper[:, d:]
+        schur = self._corner
+        if s:
+            rest = ~top & (j >= d)
+            self._rest = sparse.csc_array((values[rest], (i[rest] - d, j[rest] - d)), shape=(s, s))
+            try:
+                self._rest_factor = splu(self._rest, relax=1, panel_size=1)
+            except RuntimeError as error:
+                raise np.linalg.LinAlgError(error) from error
+            self._reach = self._rest_factor.solve(self._border.T)
+            schur = schur - self._border @ self._reach
+        if d:
+            *self._factor, singular = lapack.dgetrf(schur)
+            if singular:
+                raise np.linalg.LinAlgError("singular")
+
+    def solve(self, right: Floats) -> Floats:
+        """(K + diag(shift))^-1 right."""
+        x, top, rest = np.empty(right.size), right[self._dense], right[self._sparse]
+        if rest.size:
+            rest = self._rest_factor.solve(rest)
+            top = top - self._border @ rest
+        x[self._dense] = top = lapack.dgetrs(*self._factor, top)[0] if top.size else top
+        if rest.size:
+            x[self._sparse] = rest - self._reach @ top
+        return x
+
+    def times(self, x: Floats) -> Floats:
+        """K x."""
+        product, top, rest = np.empty(x.size), x[self._dense], x[self._sparse]
+        product[self._dense] = self._corner @ top + self._border @ rest
+        if rest.size:
+            product[self._sparse] = top @ self._border + self._rest @ rest
+        return product - self._shift * x
+
+    def least_squares(self, right: Floats) -> Floats:
+        """About the shortest x with K x = right, by conjugate residuals.
+
+        Solving twice with K in between leaves out the null space of K, which the shift alone
+        would fill with amplified rounding error.
+        """
+        x, residual, steps = np.zeros(right.size), right, []
+        for _ in range(MOST_REFINEMENTS):
+            step = self.solve(self.times(self.solve(residual)))
+            image = self.times(step)
+            for earlier, earlier_image in steps:
+                overlap = image @ earlier_image
+                step, image = step - overlap * earlier, image - overlap * earlier_image
+            if not (size := length(image)) > 0:
+                break
+            steps.append((step / size, image / size))
+            gain = float(residual @ image) / size
+            if len(steps) > 1 and abs(gain) < 0.1 * length(residual):
+                break
+            x, residual = x + gain * steps[-1][0], residual - gain * steps[-1][1]
+            if length(residual) <= 1e-9 * length(right):
+                break
+        return x
