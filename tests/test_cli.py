@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -133,3 +134,18 @@ def test_a_name_that_the_pipe_cannot_encode_is_escaped(options, tmp_path, monkey
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert main(["solve", str(tmp_path / "case.json"), *options]) == 0
     assert rb"\u03b2" in sys.stdout.buffer.getvalue()
+
+
+@pytest.mark.parametrize(("option", "method"), [("", "conic"), ("--method fast", "fast")])
+def test_the_engine_is_chosen_and_saved(run, option, method):
+    assert f"{method} engine" in run(f"solve stackloss -o saved.json {option}")[1]
+    assert rs.load("saved.json").method == method
+
+
+def test_a_file_with_the_options_is_solved_and_checked(run):
+    options = {"sample_weight": [1, 1, 4], "penalty_factor": [0, 2, 1], "domain": "nonnegative"}
+    rs.save(rs.lasso(np.eye(3), [2, -3, 4], 1, **options), "case.json")
+    assert run("solve case.json -o saved.json")[0] == 0
+    assert rs.load("saved.json").coef == pytest.approx([2, 0, 2.5])
+    assert run("check case.json answer.json", [2, 0, 2.5])[0] == 0
+    assert run("check case.json answer.json", [2, 0, 1])[0] == 1

@@ -303,3 +303,11 @@ def test_a_failed_write_leaves_the_old_file_whole(path, monkeypatch):
 def test_only_regular_files_are_replaced(tmp_path):
     with pytest.raises(ValueError, match="not a regular file"):
         rs.save(case("lasso-easy").problem, tmp_path)
+
+
+def test_a_cvxpy_program_and_its_solution_are_refused(path):
+    program = cp.Problem(cp.Minimize(cp.norm1(cp.Variable(2) - 1)))
+    for item in (program, rs.solve(program)):
+        with pytest.raises(ValueError, match="cannot hold this"):
+            rs.save(item, path)
+    assert list(path.parent.iterdir()) == []

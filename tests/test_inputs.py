@@ -174,7 +174,7 @@ def test_bad_arguments_to_solve_are_named():
     with pytest.raises(ValueError, match="time_limit is -1"):
         rs.solve(problem, time_limit=-1)
     with pytest.raises(ValueError, match="pass what a builder"):
-        rs.solve(problem.to_cvxpy())
+        rs.solve(X)
     with pytest.raises(ValueError, match="Unknown form for this lasso problem 'sigma'"):
         problem.to_cvxpy("sigma")
 

@@ -8,6 +8,7 @@ from typing import Any
 from robustslope.cli.arguments import add_shared_arguments, problem_named
 from robustslope.errors import InfeasibleError
 from robustslope.files.writing import json_pieces, replace_file, require_json_path
+from robustslope.solving.settings import METHODS
 from robustslope.solving.solve import solve
 from robustslope.validation.proof import prove, require_provable
 
@@ -17,6 +18,7 @@ def register(subparsers: Any) -> None:
     parser = subparsers.add_parser("solve", help=purpose, description=purpose)
     add_shared_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="save the problem and its solution")
+    parser.add_argument("--method", choices=METHODS, default="auto", help="the engine to use")
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="give up after this")
     parser.set_defaults(run=run)
 
@@ -28,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.prove:
         require_provable(problem)
     try:
-        solution = solve(problem, time_limit=args.time_limit)
+        solution = solve(problem, method=args.method, time_limit=args.time_limit)
     except InfeasibleError:
         solution = None
     pieces = partial(json_pieces, solution or problem, infeasible=solution is None)
