@@ -98,9 +98,19 @@ class Columns:
         """C'C."""
         gram = dense(self.rows @ self._matrix)
         if self.is_sparse and self.offsets.any():
-            half = self.rows @ self.constant - self.constant.size / 2 * self.offsets
+            half = self.rows @ self.constant - self.constant @ self.constant / 2 * self.offsets
             gram -= np.column_stack([half, self.offsets]) @ np.array([self.offsets, half])
         return gram
+
+    def gram_without(self, rows: Indices) -> Floats:
+        """C'C with some rows of C left out: from those rows or the others, whichever are fewer."""
+        if 2 * rows.size < self.constant.size:
+            return self.gram - self._on_rows(rows).gram
+        return self._on_rows(np.delete(np.arange(self.constant.size), rows)).gram
+
+    def _on_rows(self, rows: Indices) -> "Columns":
+        taken = self.rows[:, rows] if self.is_sparse else self.rows.take(rows, axis=1)
+        return Columns(taken, self.offsets, self.constant[rows])
 
     def pooled(self, members: Indices, multipliers: Floats, bounds: Indices) -> "Columns":
         """Sums of multiples of columns, one sum between each two bounds."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustslope.arrays import Floats, length
+from robustslope.arrays import length
 from robustslope.solving.penalised.face import factorisation_cost, step_cost
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
@@ -51,7 +51,7 @@ class ProximalGradient:
         for _ in range(budget):
             if converged or self.settings.expired:
                 break
-            residual, shift = _split(problem, deviation_ahead, smoothing, shift)
+            residual, shift = problem.split(deviation_ahead, smoothing, shift)
             noise = length(residual)
             previous, smoothing = smoothing, max(problem.loss.softness(noise), floor)
             gradient = columns.correlate(residual)
@@ -75,15 +75,5 @@ class ProximalGradient:
             ahead = new + momentum * stride
             deviation_ahead = new_deviation + momentum * (new_deviation - deviation)
             x, deviation = new, new_deviation
-        residual, shift = _split(problem, deviation, smoothing, shift)
+        residual, shift = problem.split(deviation, smoothing, shift)
         return Iterate(np.concatenate([x, shift]), residual / smoothing, smoothing), converged
-
-
-def _split(
-    problem: Subproblem, deviation: Floats, smoothing: float, near: Floats
-) -> tuple[Floats, Floats]:
-    """The best division of y - C b into a residual and shifts."""
-    if (diagonal := problem.diagonal) is None:
-        return deviation, near
-    shift = problem.block_prox(-1, deviation / diagonal, smoothing, near)
-    return deviation - diagonal * shift, shift

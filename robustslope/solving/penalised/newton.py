@@ -1,37 +1,47 @@
 """The proximal method of multipliers, with semismooth Newton steps on each of its subproblems.
 
-Each outer step finds the saddle point of the Lagrangian plus proximal terms in x, r and u. The
-terms keep every Newton system definite, so the method needs no residual to divide by and no
-unique solution, and its pace depends little on the conditioning of the columns.
+Each outer step finds the saddle point of the Lagrangian plus proximal terms. Those keep every
+Newton system definite, so the method needs no residual to divide by and no unique solution, and
+its pace depends little on the conditioning of the columns. Either side of the saddle point can be
+eliminated by proximal maps, which leaves a convex, once differentiable function of the other.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import numpy as np
 
 from robustslope.arrays import Floats, length
-from robustslope.problems.losses import Squared
-from robustslope.solving.penalised.face import Face
+from robustslope.solving.penalised.dual_side import DualSide
 from robustslope.solving.penalised.pattern import Pattern
+from robustslope.solving.penalised.primal_side import PrimalSide
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
 
-FIRST_STRIDE, LAST_STRIDE = 3.0, 1e5  # the geometric mean of the primal and the dual step
-GROWTH, STEADY_STEPS = 4.0, 12  # the stride grows while fewer Newton steps than these suffice
-MOST_STRIDES, MOST_NEWTON_STEPS = 150, 40
-PATIENCE = 6  # outer steps of the last stride
-INEXACTNESS = 2.0  # the error left in a subproblem, relative to its step
-BALANCE, ADAPT = 0.1, 0.0
+FIRST_STRIDE, LAST_STRIDE = 3.0, 1e6  # the geometric mean of the primal and the dual step
+BALANCE = 0.15  # the root of their ratio, relative to |y| / |u|
+IMBALANCE = 10.0  # the factor by which the two sides' moves may differ before that ratio follows
+GROWTH, LEAST_GROWTH = 5.0, 1.3  # of the stride, after few and after many Newton steps
+MANY_STEPS, MOST_STEPS = 16, 50
+MOST_STRIDES, PATIENCE = 100, 6  # outer steps: in all, and those that fail or have the last stride
 
 
-class _Response(NamedTuple):
-    """The x and r that a dual point calls for, and the derivative of r: a I + outer(axis, axis)."""
+class Side(Protocol):
+    """The function that one outer step minimises. A state is a point with its proximal maps."""
 
-    x: Floats
-    residual: Floats
-    curvature: float
-    axis: Floats | None
+    start: Any
+
+    def gradient(self, state: Any) -> tuple[Floats, bool]:
+        """The gradient, and whether it is small beside the outer step."""
+
+    def direction(self, state: Any, gradient: Floats, damping: float) -> Floats:
+        """The Newton direction, with the proximal term's curvature raised `damping` times."""
+
+    def along(self, state: Any, direction: Floats) -> Callable[[float], tuple[Any, float]]:
+        """From a step size to the state there, and to how much the slope has risen."""
+
+    def iterate(self, state: Any) -> Iterate:
+        """The primal and the dual point of a state."""
 
 
 class ProximalNewton:
@@ -47,101 +57,61 @@ class ProximalNewton:
         """Each outer step, and whether its pattern has come to rest."""
         natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
         self.balance = self.balance or max(natural, point.smoothing)
-        pattern = None
+        # With many shifts to few coefficients, the primal side takes a fraction of the steps.
+        is_tall = problem.diagonal is not None and 2 * problem.width <= problem.y.size
+        side, pattern = PrimalSide if is_tall else DualSide, None
         while self.strides_left and self.patience and not self.settings.expired:
-            step = _OuterStep(
-                problem, point, self.stride * self.balance, self.stride / self.balance
-            )
-            reached, effort = step.solve(self.settings)
+            steps = self.stride * self.balance, self.stride / self.balance
+            reached, effort = _minimise(side(problem, point, *steps), self.settings)
             self.strides_left -= 1
-            if effort == MOST_NEWTON_STEPS:
-                self.stride /= GROWTH
-                self.patience -= 1
-                point = point._replace(u=reached.u)
+            if effort == MOST_STEPS:
+                self.stride, self.patience = self.stride / GROWTH, self.patience - 1
                 continue
+            self._rebalance(problem, point, reached)
             point, previous, pattern = reached, pattern, Pattern.of(reached.x, problem.blocks)
             is_last = self.stride == LAST_STRIDE
             self.patience -= is_last
-            self.stride = min(self.stride * GROWTH ** (1 - effort / STEADY_STEPS), LAST_STRIDE)
+            growth = max(GROWTH ** (1 - effort / MANY_STEPS), LEAST_GROWTH)
+            self.stride = min(self.stride * growth, LAST_STRIDE)
             at_rest = effort <= 2 or (previous is not None and pattern.resembles(previous))
             yield point, is_last or (at_rest and len(pattern) <= point.u.size)
 
+    def _rebalance(self, problem: Subproblem, start: Iterate, end: Iterate) -> None:
+        """Lengthen the step of the side that has further to go."""
+        primal, dual = length((end.x - start.x) / problem.unit_steps**0.5), length(end.u - start.u)
+        if primal and dual:
+            ratio = min(max(primal / dual / self.balance, IMBALANCE**-3), IMBALANCE**3)
+            self.balance *= (ratio / min(max(ratio, 1 / IMBALANCE), IMBALANCE)) ** 0.5
 
-class _OuterStep:
-    """Solve y - B x(u) - r(u) = (u - u0) / dual_step, where x(u) and r(u) are proximal maps."""
 
-    def __init__(self, problem: Subproblem, start: Iterate, step: float, dual_step: float) -> None:
-        self.problem, self.start, self.step, self.dual_step = problem, start, step, dual_step
-        self.steps = step * problem.unit_steps
-        self.residual = start.smoothing * start.u
+def _minimise(side: Side, settings: Settings) -> tuple[Iterate, int]:
+    """Damped Newton steps, and how many were taken."""
+    state, damping, effort = side.start, 0.0, 0
+    while effort < MOST_STEPS and not settings.expired:
+        gradient, is_small = side.gradient(state)
+        if effort and is_small:
+            break
+        direction = side.direction(state, gradient, damping)
+        size, state = _line_search(side.along(state, direction), -float(gradient @ direction))
+        damping = damping / 5 if size == 1 else damping if size > 0.3 else 3 * damping + 1
+        effort += 1
+    return side.iterate(state), effort
 
-    def solve(self, settings: Settings) -> tuple[Iterate, int]:
-        """The saddle point, and the number of Newton steps."""
-        problem, (centre, u, _) = self.problem, self.start
-        argument = centre + self.steps * problem.correlate(u)
-        response, damping, effort = self._respond(argument, u, centre), 0.0, 0
-        while effort < MOST_NEWTON_STEPS and not settings.expired:
-            x, residual, curvature, _ = response
-            moved = u - self.start.u
-            error = problem.y - problem.times(x) - residual - moved / self.dual_step
-            progress = (x - centre) ** 2 @ (1 / self.steps) + moved @ moved / self.dual_step
-            progress += length(residual - self.residual) ** 2 / self.step
-            curvature += 1 / self.dual_step
-            allowed = INEXACTNESS * (curvature * progress) ** 0.5
-            if effort and length(error) <= allowed + problem.residual_rounding(argument):
-                break
-            direction = self._direction(response, curvature + damping, error)
-            size, argument, response = self._line_search(response, argument, u, direction, error)
-            u, effort = u + size * direction, effort + 1
-            damping = (
-                damping / 5 if size == 1 else damping if size > 0.3 else 3 * damping + curvature
-            )
-        smoothing = problem.loss.softness(length(response.residual))
-        return Iterate(response.x, u, smoothing), effort
 
-    def _respond(self, argument: Floats, u: Floats, near: Floats) -> _Response:
-        x, loss = self.problem.prox(argument, self.step, near), self.problem.loss
-        if isinstance(loss, Squared):
-            return _Response(x, loss.n * u, loss.n, None)
-        target = self.residual + self.step * u
-        norm, threshold = length(target), self.step * loss.dual_radius
-        if norm <= threshold:
-            return _Response(x, np.zeros(u.size), 0.0, None)
-        share = 1 - threshold / norm
-        axis = target * ((self.step * threshold / norm) ** 0.5 / norm)
-        return _Response(x, share * target, share * self.step, axis)
-
-    def _direction(self, response: _Response, curvature: float, error: Floats) -> Floats:
-        """The Newton direction, by the Woodbury identity on the clusters and then on the axis."""
-        pattern = Pattern.of(response.x, self.problem.blocks)
-        ridge = curvature * np.add.reduceat(1 / self.steps[pattern.members], pattern.starts)
-        face = Face(self.problem, pattern, ridge)
-        direction = (error - face.times(face.regress(error))) / curvature
-        if (axis := response.axis) is not None:
-            solved = (axis - face.times(face.regress(axis))) / curvature
-            direction -= solved * float(axis @ direction) / (1 + max(float(axis @ solved), 0))
-        return direction
-
-    def _line_search(
-        self, start: _Response, argument: Floats, u: Floats, direction: Floats, error: Floats
-    ) -> tuple[float, Floats, _Response]:
-        """A step near the root of the dual's slope, which rises from -descent along the line."""
-        products = self.problem.correlate(direction)
-        descent, curvature = float(error @ direction), float(direction @ direction) / self.dual_step
-        low, high, slope_low, slope_high, size = 0.0, 1.0, -descent, np.inf, 1.0
-        for _ in range(30):
-            taken, moved = size, argument + size * self.steps * products
-            trial = self._respond(moved, u + size * direction, start.x)
-            slope = float((trial.x - start.x) @ products) + size * curvature - descent
-            slope += float((trial.residual - start.residual) @ direction)
-            if slope <= 0.1 * descent and (size == 1 or slope >= -0.3 * descent):
-                break
-            if slope > 0:
-                high, slope_high = size, slope
-            else:
-                low, slope_low = size, slope
-            if not slope_low < slope_high:
-                break
-            share = slope_low / (slope_low - slope_high)
-            size = low + (high - low) * min(max(share, 0.1), 0.8)
-        return taken, moved, trial
+def _line_search(along: Callable[[float], tuple[Any, float]], descent: float) -> tuple[float, Any]:
+    """A step near the root of the slope, which rises from -descent along the line."""
+    low, high, slope_low, slope_high, size = 0.0, 1.0, -descent, np.inf, 1.0
+    for _ in range(30):
+        state, rise = along(taken := size)
+        slope = rise - descent
+        if slope <= 0.1 * descent and (size == 1 or slope >= -0.3 * descent):
+            break
+        if slope > 0:
+            high, slope_high = size, slope
+        else:
+            low, slope_low = size, slope
+        if not slope_low < slope_high:
+            break
+        share = slope_low / (slope_low - slope_high)
+        size = low + (high - low) * min(max(share, 0.1), 0.8)
+    return taken, state

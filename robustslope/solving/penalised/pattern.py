@@ -87,6 +87,12 @@ class Pattern:
         """Equal for equal patterns."""
         return self.expand(self.weights + 1).tobytes()
 
+    def ties(self) -> tuple[Indices, Floats, Indices, Indices]:
+        """The members, signs and bounds of the clusters of several entries, and the lone ones."""
+        is_tie = self.sizes > 1
+        tied, bounds = is_tie.repeat(self.sizes), np.concatenate([[0], self.sizes[is_tie].cumsum()])
+        return self.members[tied], self.signs[tied], bounds, self.members[~tied]
+
     def resembles(self, other: "Pattern") -> bool:
         """Whether the two have nearly the same numbers of clusters and of members."""
         changes = abs(len(self) - len(other)) + abs(self.members.size - other.members.size)

@@ -10,7 +10,7 @@ from robustslope.solving.penalised.pattern import Pattern
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
 
-NEGLIGIBLE = 1e-11  # a margin that moves the fit by less, relative to y, is taken for a tie
+NEGLIGIBLE = (1e-11, 1e-13, 1e-15)  # margins that move the fit by less, relative to y, may be ties
 NEARLY_OPTIMAL = 1000  # times the error that optimality allows
 MOST_PATTERNS = 12
 
@@ -122,12 +122,14 @@ def _tidied(face: Face, point: Iterate) -> Iterate:
     problem, pattern = face.problem, face.pattern
     values = pattern.values(point.x)
     larger_norms = np.maximum(face.norms, np.concatenate([face.norms, [0, 0]])[pattern.floors])
-    margins = pattern.margins(values) * larger_norms
-    noise = np.abs(margins) <= NEGLIGIBLE * min(length(problem.y), problem.response_size)
-    if not noise.any():
-        return point
-    x, target = pattern.merge(values, noise), problem.y - point.smoothing * point.u
-    merged = Face(problem, Pattern.of(x, problem.blocks))
-    for _ in range(2):
-        x = x + merged.pattern.expand(merged.regress(target - problem.times(x)))
-    return point._replace(x=x)
+    margins = np.abs(pattern.margins(values)) * larger_norms / (length(problem.y) or 1.0)
+    for negligible in NEGLIGIBLE:
+        if not (noise := margins <= negligible).any():
+            break
+        x, target = pattern.merge(values, noise), problem.y - point.smoothing * point.u
+        merged = Face(problem, Pattern.of(x, problem.blocks))
+        for _ in range(2):
+            x = x + merged.pattern.expand(merged.regress(target - problem.times(x)))
+        if length(target - problem.times(x)) <= 2 * problem.residual_rounding(x):
+            return point._replace(x=x)
+    return point

@@ -127,13 +127,13 @@ class Subproblem:
     def prox(self, v: Floats, step: float, near: Floats) -> Floats:
         """The proximal map for `step` times `unit_steps`. `v` may stop before the shifts."""
         pieces = [
-            self.block_prox(index, v[block.part], step, near[block.part])
+            self._block_prox(index, v[block.part], step, near[block.part])
             for index, block in enumerate(self.blocks)
             if block.part.start < v.size
         ]
         return pieces[0] if len(pieces) == 1 else np.concatenate([v[:0], *pieces])
 
-    def block_prox(self, index: int, v: Floats, step: float, near: Floats) -> Floats:
+    def _block_prox(self, index: int, v: Floats, step: float, near: Floats) -> Floats:
         """The same on one block."""
         (part, weights, nonnegative), (steps, uneven) = self.blocks[index], self._metric
         if nonnegative:
@@ -143,6 +143,13 @@ class Subproblem:
         if uneven[index]:
             return prox_with_steps(v, weights, step * steps[part], near)
         return prox_sorted_l1(v, step * steps[part.start] * weights)
+
+    def split(self, deviation: Floats, smoothing: float, near: Floats) -> tuple[Floats, Floats]:
+        """The best division of y - C b into a residual and shifts."""
+        if self.diagonal is None:
+            return deviation, near
+        shift = self._block_prox(-1, deviation / self.diagonal, smoothing, near)
+        return deviation - self.diagonal * shift, shift
 
     def natural_step(self, point: Iterate) -> tuple[Floats, float, float]:
         """One proximal gradient step, which is zero exactly at the optimum.
