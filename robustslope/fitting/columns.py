@@ -123,7 +123,7 @@ def _prefer(table: Table, refit: Stage, subset: Subset, shrunk: Stage) -> bool:
     optimism, margin = _optimism(subset, shrunk.rows.size, shrunk.columns.size), PREFERENCE
     if subset.t.size and optimism < 1:
         # Columns beyond doubt give way only to a gain well above the noise in the comparison.
-        margin += 2 * np.sqrt(support.size)
+        margin += 2 * np.sqrt(support.size) / (1 - support.size / shrunk.rows.size)
     return _risk(table, refit) + optimism <= _risk(table, shrunk) + margin
 
 

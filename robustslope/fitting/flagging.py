@@ -91,7 +91,7 @@ def judge(table: Table, stage: Stage) -> Judgement:
         inside = np.abs(distance) <= cut * spread
         if attempt == 1 and scale > exact:
             # A wild x must not buy itself a wide spread, so the line ends where y does.
-            fitted = np.clip(y - residual, y[inside].min(), y[inside].max())
+            fitted = np.clip(table.fitted(stage), y[inside].min(), y[inside].max())
             shape = spread_shape(
                 np.abs(distance), fitted, ties.counts * (leverage < 0.5), scale, cut
             )

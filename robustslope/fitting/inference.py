@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 from scipy.special import ndtri, stdtrit
 
-from robustslope.arrays import Indices, Mask
+from robustslope.arrays import Indices
 from robustslope.fitting.columns import fit_columns, standing_out
 from robustslope.fitting.rounds import Outcome
 from robustslope.fitting.stages import Stage
@@ -21,13 +21,13 @@ DETERMINED = 1e-10  # of a kept column's variance: if the others leave less, it 
 LEAST_CURVATURE = 0.1  # of Huber's loss beyond its knee, where it has none
 
 
-def controls(table: Table, remote: Mask) -> tuple[list[Stage], Indices, Indices]:
+def controls(table: Table) -> tuple[list[Stage], Indices, Indices]:
     """The columns that predict the kept ones, which must stay lest they confound them.
 
     Returns the stages that screened them, their positions, and the positions of any kept columns
     that the others determine.
     """
-    rows, stages, found, determined = np.flatnonzero(~remote), [], [], []
+    rows, stages, found, determined = np.flatnonzero(~table.remote), [], [], []
     for j in table.keep:
         target = dense(table.X[:, [j]]).ravel()
         used = rows if np.ptp(target[rows]) else np.arange(target.size)

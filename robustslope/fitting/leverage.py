@@ -1,9 +1,10 @@
-"""The rows that lie far from the others in X, found without looking at y."""
+"""The rows that lie far from the others in X."""
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from robustslope.arrays import Floats, Indices, Mask, Matrix, median_scale
 from robustslope.problems.design import dense
@@ -13,34 +14,54 @@ FAR = 2.5  # robust standard deviations of the cube root of the squared distance
 CELL_MARGIN = 1.3  # over the largest cell to be expected in a Gaussian table
 ROWS_PER_COLUMN = 3  # for a covariance matrix
 MOST_COLUMNS = 500  # likewise
+MOST_TELLING = 24  # columns
 RIDGE = 1e-3
 CONCENTRATIONS = 5
 BLOCK_ENTRIES = 4_000_000
 
 
-def remote_rows(X: Matrix, columns: Indices) -> Mask:
-    """The rows with one wild cell among `columns`, or far from the centre in all together."""
-    n = X.shape[0]
-    if columns.size == 0:
-        return np.zeros(n, dtype=bool)
-    correlated = columns.size <= min(n // ROWS_PER_COLUMN, MOST_COLUMNS)
-    cells, squares, blocks = np.zeros(n), np.zeros(n), []
-    for part in np.array_split(columns, min(1 + n * columns.size // BLOCK_ENTRIES, columns.size)):
-        scores, largest = _robust_scores(X[:, part])
+def survey(X: Matrix, y: Floats, columns: Indices) -> tuple[Mask, Indices]:
+    """The remote rows, and the most `telling` of the given columns.
+
+    A row is remote if it has one wild cell, or lies far from the centre in all columns together.
+    Among very many columns a shift in a few is lost, so the telling ones are also looked at alone.
+    """
+    n, p = X.shape[0], columns.size
+    if p == 0:
+        return np.zeros(n, dtype=bool), columns
+    few = p <= min(n // ROWS_PER_COLUMN, MOST_COLUMNS)
+    cells, squares, kept, best = np.zeros(n), np.zeros(n), np.empty((n, 0)), columns[:0]
+    for part in np.array_split(columns, min(1 + n * p // BLOCK_ENTRIES, p)):
+        scores, scored, largest = robust_scores(X[:, part])
         cells, squares = np.maximum(cells, largest), squares + (scores**2).sum(axis=1)
-        blocks += [scores] * correlated
-    if correlated and squares.any():
-        squares = _mahalanobis(np.hstack(blocks), squares)
+        kept, best = np.hstack([kept, scores]), np.append(best, part[scored])
+        order = telling(kept, y)[: p if few else min(n // 5, MOST_TELLING)]
+        kept, best = kept[:, order], best[order]
+    measures = [cells / (-CELL_MARGIN * ndtri(0.05 / (n * p)))]
+    if kept.size:
+        measures.append(_excess(_mahalanobis(kept)))
+    if not few:
+        measures.append(_excess(squares))
+    remoteness = np.max(measures, axis=0)
+    return remoteness > max(1, np.sort(remoteness)[-1 - int(MOST_REMOTE * n)]), best
+
+
+def telling(scores: Floats, y: Floats) -> Indices:
+    """The columns in order: by turns one that goes most with y, and one with the heaviest tails."""
+    clipped = np.clip(scores, -2, 2)
+    merits = [np.abs((rankdata(y) - (y.size + 1) / 2) @ clipped), ((scores - clipped) ** 2).sum(0)]
+    by_turns = np.argsort(-np.array(merits), kind="stable").T.ravel()
+    return by_turns[np.sort(np.unique(by_turns, return_index=True)[1])]
+
+
+def _excess(squares: Floats) -> Floats:
+    """Above 1 for the squared distances that stand out from the others."""
     excess = np.cbrt(squares) - np.median(np.cbrt(squares))
-    remoteness = np.maximum(
-        excess / (FAR * median_scale(excess) or np.inf),
-        cells / (-CELL_MARGIN * ndtri(0.05 / (n * columns.size))),
-    )
-    return remoteness > max(1, np.sort(remoteness)[-1 - int(MOST_REMOTE * n)])
+    return excess / (FAR * median_scale(excess) or np.inf)
 
 
-def _robust_scores(X: Matrix) -> tuple[Floats, Floats]:
-    """Robust z-scores of the columns that have a spread, and each row's largest score in any.
+def robust_scores(X: Matrix) -> tuple[Floats, Indices, Floats]:
+    """Robust z-scores of the columns that have a spread, which those are, and each row's largest.
 
     A column that mostly holds one value is measured by the geometric mean of its departures.
     """
@@ -57,15 +78,15 @@ def _robust_scores(X: Matrix) -> tuple[Floats, Floats]:
     logs = np.log(np.abs(rest.data))
     typical = np.bincount(rest.col, logs)[rest.col] / np.bincount(rest.col)[rest.col]
     np.maximum.at(largest, rest.row, np.exp(logs - typical) * ndtri(0.75))
-    return scores, largest
+    return scores, np.arange(X.shape[1])[filled][spread > 0], largest
 
 
-def _mahalanobis(scores: Floats, squares: Floats) -> Floats:
+def _mahalanobis(scores: Floats) -> Floats:
     """Squared distances from a core of rows, by the minimum covariance determinant's steps.
 
-    The first core is the rows of least `squares`. A row of the core is measured as if left out.
+    The first core is the rows nearest to the medians. A row of the core is measured as if left out.
     """
-    n, p = scores.shape
+    (n, p), squares = scores.shape, (scores**2).sum(axis=1)
     size, core = (n + p + 1) // 2, np.empty(0, dtype=np.intp)
     for _ in range(CONCENTRATIONS):
         nearest = np.flatnonzero(squares <= np.partition(squares, size - 1)[size - 1])

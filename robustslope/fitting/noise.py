@@ -10,6 +10,7 @@ from robustslope.arrays import Floats, Indices, Mask, median_scale
 
 CLIP = 3.0  # median-based standard deviations, at which residuals are clipped for the scale
 LARGEST_TIE = 0.25  # the most that the rows with one value count in the scale, as a share
+COARSE = 0.2  # of the spread of y: a larger step leaves many residuals equal
 FEWEST_UNTIED = 5  # rows, to show a scale of their own
 FEWEST_FOR_TREND = 30  # rows
 CLEAR_TREND = 3.5  # the gain in Laplace log likelihood for which the spread varies
@@ -43,7 +44,7 @@ class Ties:
     Attributes:
         counts: How much each row counts. Those at a crowded value, such as a floor, count less.
         floor: The least scale for each row: half the step of a rounded y, if the row is tied.
-        unit: A small scale that no tie can take to zero; zero if few rows are tied.
+        unit: A small scale that no tie can take to zero; zero unless y is crowded or coarse.
     """
 
     counts: Floats
@@ -65,8 +66,9 @@ class Ties:
         if y.size - sizes.max() < FEWEST_UNTIED and values.size > 2:
             step = 0.0
         counts = np.where(crowded, allowed / sizes, 1.0)
-        spread = middle_scale(np.abs(y - np.median(y)), counts) if crowded.any() else 0.0
-        return cls(counts, step / 2 * (sizes > 1), float(max(step / 2, spread / 4)))
+        spread = middle_scale(np.abs(y - np.median(y)), counts)
+        coarse = crowded.any() or step > COARSE * spread
+        return cls(counts, step / 2 * (sizes > 1), float(max(step / 2, spread / 4) * coarse))
 
     def scale(self, residual: Floats, rows: Indices | Mask, weights: Floats | float = 1.0) -> float:
         """The scale by which to judge the given residuals of these rows."""

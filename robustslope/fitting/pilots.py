@@ -1,5 +1,7 @@
 """Very robust first fits, which set aside every row that looks suspect."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -14,6 +16,8 @@ from robustslope.weights import coefficient_weights
 PILOTS = 3
 CONSTANT = 0.75  # the paper's C for lam, where there are at least as many columns as rows
 SHIFT_CONSTANT = 0.8  # close to least absolute deviations
+LARGE_SHIFT_CONSTANT = 0.9  # nearly as robust, and several times faster to solve
+LARGE = 50_000  # entries
 SUSPECT = 0.02  # the level of the test of a row: 2.3 standard deviations in a long table
 CORE = 0.6  # of the rows
 CORE_SPREAD = 1.3  # the scale of the clean rows over that of the core, at about 20% outliers
@@ -21,30 +25,35 @@ CONCENTRATIONS = 4
 NORMAL_AT_5_PERCENT = 0.126
 
 
-def peel(table: Table, remote: Mask) -> tuple[list[Stage], Mask]:
-    """Pilots, each without the `remote` rows and the suspects of the one before.
+class Start(NamedTuple):
+    """What the rounds begin with: the stages so far, the rows to set aside, and every residual."""
 
-    Returns them, and the rows that are remote or suspects of the last.
-    """
+    stages: list[Stage]
+    aside: Mask
+    residual: Floats
+
+
+def peel(table: Table) -> Start:
+    """Pilots, each without the remote rows and the suspects of the one before."""
     n = table.shape[0]
-    stages, aside = [], remote
+    stages, aside = [], table.remote
     for _ in range(PILOTS):
         rows = np.flatnonzero(~aside)
         stages.append(_pilot(table, rows, table.candidates(rows)))
-        aside = remote | _suspects(table, stages[-1], rows)
+        aside = table.remote | _suspects(table, stages[-1], rows)
         # Chance explains this many, and more pilots would only eat into the clean rows.
-        if aside[rows].sum() <= 2 * SUSPECT * n + np.sqrt(n):
+        if _is_large(table, rows) or aside[rows].sum() <= 2 * SUSPECT * n + np.sqrt(n):
             break
-    return stages, aside
+    return Start(stages, aside, table.residual(stages[-1]))
 
 
-def concentrate(table: Table, residual: Floats, columns: Indices) -> tuple[list[Stage], Mask]:
+def concentrate(table: Table, residual: Floats, columns: Indices) -> Start:
     """Pilots, each on the core of the residuals before it, and the suspects of the last core."""
     stages = []
     for _ in range(CONCENTRATIONS):
         stages.append(_pilot(table, _core(residual), columns))
         residual = table.residual(stages[-1])
-    return stages, _suspects(table, stages[-1], _core(residual), widen=CORE_SPREAD)
+    return Start(stages, _suspects(table, stages[-1], _core(residual), CORE_SPREAD), residual)
 
 
 def looks_gaussian(residual: Floats) -> bool:
@@ -69,7 +78,16 @@ def _pilot(table: Table, rows: Indices, columns: Indices) -> Stage:
     lam = coefficient_weights(rows.size, p, CONSTANT * min(1, (p / n) ** 0.5))
     # Ties would take the scale that the square-root loss finds for itself to zero.
     unit = table.ties.unit
+    if _is_large(table, rows):
+        return table.unweighted.solved(
+            "pilot", rows, columns, lam.mean(), LARGE_SHIFT_CONSTANT, unit
+        )
     return table.unweighted.solved("pilot", rows, columns, lam, SHIFT_CONSTANT, unit)
+
+
+def _is_large(table: Table, rows: Indices) -> bool:
+    """Whether one plainer pilot must do, as near least absolute deviations it would be slow."""
+    return table.is_roomy(rows) and rows.size * table.shape[1] > LARGE
 
 
 def _suspects(table: Table, pilot: Stage, rows: Indices, widen: float = 1.0) -> Mask:

@@ -11,7 +11,6 @@ from robustslope.arrays import Floats, Indices
 from robustslope.errors import TimeLimitError
 from robustslope.fitting.factors import Encoding
 from robustslope.fitting.inference import controls
-from robustslope.fitting.leverage import remote_rows
 from robustslope.fitting.result import Fit
 from robustslope.fitting.rounds import search
 from robustslope.fitting.subsets import FEWEST_ROWS, require_enough_rows
@@ -69,10 +68,9 @@ def fit(
     weights = np.bincount(originals[counted], weights[counted])
     rows = np.flatnonzero(weights)
     table = Table.of(data, rows, weights[rows], _kept(keep, encoding, data.shape[1]), deadline)
-    remote = remote_rows(table.X, np.flatnonzero(~table.coding.two_valued))
     try:
-        screens, confounders, determined = controls(table, remote)
-        outcome = search(table.forcing(confounders), remote, max_rounds)
+        screens, confounders, determined = controls(table)
+        outcome = search(table.forcing(confounders), max_rounds)
     except TimeLimitError as error:
         raise TimeLimitError(f"fit reached its time limit of {seconds:g} s.") from error
     outcome = replace(outcome, stages=screens + outcome.stages)

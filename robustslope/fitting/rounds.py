@@ -11,9 +11,12 @@ from robustslope.fitting.columns import fit_columns, prediction_error
 from robustslope.fitting.flagging import Judgement, agreeing_groups, judge
 from robustslope.fitting.stages import Stage
 from robustslope.fitting.table import Table
+from robustslope.fitting.trimming import trimmed_start
 
 CONVINCING = 5.0  # the gain in log likelihood for which a second start replaces the first
 FEWEST_FOR_SECOND_START = 30  # rows
+FEWEST_MASKED = 0.05  # of the rows, for outliers to hide each other
+GAUSSIAN_WIDTH = np.sqrt(2 * np.pi * np.e)  # of the uniform law with the same entropy
 ON_THE_CUT = 0.1  # the relative distance from the cut within which a row may stay where it is
 
 
@@ -29,47 +32,66 @@ class Outcome:
 
     @property
     def log_likelihood(self) -> float:
-        """Of Gaussian prediction errors in the rows kept; an outlier is uniform up to its size."""
+        """Of Gaussian prediction errors in the rows kept.
+
+        Each outlier is uniform up to its size, or together they are one Gaussian cluster.
+        """
         last, spread = self.stages[-1], self.judgement.spread
         n, count = spread.size, self.outlying.sum()
         error = spread * prediction_error(self.table, last, spread[last.rows] / spread.min())
         error /= spread.min()
-        kept = np.log(np.sqrt(2 * np.pi * np.e) * error[~self.outlying]).sum()
-        outliers = np.log(2 * np.maximum(np.abs(self.judgement.residual), error))[self.outlying]
-        return -float(kept + outliers.sum() + n * (entr(count / n) + entr(1 - count / n)))
+        kept = np.log(GAUSSIAN_WIDTH * error[~self.outlying]).sum()
+        far = self.judgement.residual[self.outlying]
+        outliers = np.log(2 * np.maximum(np.abs(far), error[self.outlying])).sum()
+        if count:
+            width = np.maximum(far.std(), error[self.outlying])
+            outliers = min(outliers, np.log(GAUSSIAN_WIDTH * width).sum() + np.log(n))
+        return -float(kept + outliers + n * (entr(count / n) + entr(1 - count / n)))
 
 
-def search(table: Table, remote: Mask, max_rounds: int) -> Outcome:
-    """The outcome from the rows that are not `remote`, or that of a clearly better second start."""
-    stages, aside = pilots.peel(table, remote)
-    if opening := max_rounds > 1 and table.is_roomy(rows := np.flatnonzero(~aside)):
-        # The first round drops no column, as some matter only in the rows that it lets back in.
-        stages.append(table.least_squares("pilot", rows))
-        aside = judge(table, stages[-1]).outlying
-    first = _rounds(table, stages, aside, max_rounds - opening)
-    last, judgement = first.stages[-1], first.judgement
-    kept = judgement.score[last.rows]
-    if judgement.scale == 0 or kept.size < FEWEST_FOR_SECOND_START or pilots.looks_gaussian(kept):
+def search(table: Table, max_rounds: int) -> Outcome:
+    """The outcome from the pilots, or that from a second start if it is clearly better."""
+    first = _rounds(table, pilots.peel(table), max_rounds)
+    if (start := _second_start(first)) is None:
         return first
-    if table.ties.counts.min() < 1:  # the densest rows would be the tied ones
-        return first
-    # Many moderate outliers can hide each other, by inflating the scale that judges them.
-    start = pilots.concentrate(first.table, judgement.residual, last.columns)
-    second = _rounds(first.table, *start, max_rounds)
-    if second.log_likelihood < first.log_likelihood + CONVINCING:
+    second = _rounds(first.table, start, max_rounds, first.outlying)
+    if not second.settled or second.log_likelihood < first.log_likelihood + CONVINCING:
         return first
     return replace(second, stages=first.stages + second.stages)
 
 
-def _rounds(table: Table, stages: list[Stage], aside: Mask, max_rounds: int) -> Outcome:
+def _second_start(first: Outcome) -> pilots.Start | None:
+    """Another start, if outliers may hide each other by moving the fit or the scale."""
+    table, last, judgement = first.table, first.stages[-1], first.judgement
+    crowded = table.ties.counts.min() < 1  # then the tightest rows are the tied ones
+    if judgement.scale == 0 or table.shape[0] < FEWEST_FOR_SECOND_START or crowded:
+        return None
+    trimmed = trimmed_start(table, last, judgement.spread)
+    if np.mean(trimmed.aside & ~first.outlying) >= FEWEST_MASKED:
+        return trimmed
+    if table.is_roomy(last.rows) or pilots.looks_gaussian(judgement.score[last.rows]):
+        return None
+    return pilots.concentrate(table, judgement.residual, last.columns)
+
+
+def _rounds(
+    table: Table, start: pilots.Start, max_rounds: int, known: Mask | None = None
+) -> Outcome:
     """Fit the rows that are not set aside and judge all rows again, until nothing changes."""
     tried: list[Mask] = []
-    borderline, residual = False, table.residual(stages[-1])
+    (stages, aside, residual), borderline = start, False
+    if max_rounds > 1 and table.is_roomy(rows := np.flatnonzero(~aside)):
+        # The first round drops no column, as some matter only in the rows that it lets back in.
+        stages.append(table.least_squares(rows))
+        judgement = judge(table, stages[-1])
+        aside, residual, max_rounds = judgement.outlying, judgement.residual, max_rounds - 1
     for _ in range(max_rounds):
         stages += fit_columns(table, np.flatnonzero(~aside), residual)
         judgement = judge(table, stages[-1])
         groups, members = agreeing_groups(table, judgement)
         outlying, residual = judgement.outlying & ~members, judgement.residual * ~members
+        if known is not None and np.mean(outlying & ~known) < FEWEST_MASKED:
+            break
         moved = np.abs(judgement.score[outlying != aside]) / judgement.cut
         if borderline or (
             (np.abs(moved - 1) < ON_THE_CUT * (aside.size > 500)).all() and not groups.size

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from robustslope.arrays import Floats, Indices, Matrix
+from robustslope.arrays import Floats, Indices, Mask, Matrix
 from robustslope.errors import TimeLimitError
 from robustslope.fitting.dummies import Coding
+from robustslope.fitting.leverage import survey
 from robustslope.fitting.noise import Ties
 from robustslope.fitting.stages import Stage
 from robustslope.fitting.subsets import Span
@@ -29,6 +30,8 @@ class Table:
 
     Attributes:
         rows: The positions of its rows in the user's table.
+        remote: The rows that lie far from the others in X.
+        telling: The quantities in which bad rows would do most harm, or show best.
         keep: The columns that the user keeps in the model.
         forced: Those and the other columns that no stage penalises or drops.
         deadline: On the clock of `time.monotonic`.
@@ -42,6 +45,8 @@ class Table:
     rows: Indices
     names: tuple[Any, ...]
     index: Any
+    remote: Mask
+    telling: Indices
     keep: Indices
     forced: Indices
     deadline: float
@@ -54,9 +59,13 @@ class Table:
         names = [*(data.names or range(X.shape[1]))]
         names += [f"reference level {k}" for k in range(coding.offsets.size)]
         keep = np.flatnonzero(np.isin(coding.columns, keep))
+        X = coding.matrix(X)
+        remote, telling = survey(X, data.y[rows], np.flatnonzero(~coding.two_valued))
         return cls(
-            X=coding.matrix(X),
+            X=X,
             y=data.y[rows],
+            remote=remote,
+            telling=telling,
             weights=None if weights.min() == weights.max() else weights / weights.mean(),
             intercept=data.intercept,
             coding=coding,
@@ -154,9 +163,9 @@ class Table:
         problem = self.problem(rows, columns, lam, shift_constant, unit)
         return Stage(name, rows, columns, fastest(problem, self.seconds_left()))
 
-    def least_squares(self, name: str, rows: Indices) -> Stage:
-        """The stage that fits the rows on all columns, unweighted."""
-        columns, table = self.candidates(rows), self.unweighted
+    def least_squares(self, rows: Indices) -> Stage:
+        """An unweighted pilot on all columns, for rows that are thought to be clean."""
+        table, columns = self.unweighted, self.candidates(rows)
         data = table.data(rows, columns, self.y[rows])
         independent = np.sort(Span.of(data, np.arange(columns.size)).columns)
         columns = columns[independent] if independent.size else columns
@@ -164,15 +173,18 @@ class Table:
             self.part(rows, columns), data.y, 0.0, intercept=self.intercept, standardize=True
         )
         return Stage(
-            name,
+            "pilot",
             rows,
             columns,
             fastest(table._labelled(problem, rows, columns), self.seconds_left()),
         )
 
+    def fitted(self, stage: Stage) -> Floats:
+        """intercept + X coef on every row, used or not."""
+        return stage.solution.intercept + self.X @ stage.coef_among(self.shape[1])
+
     def residual(self, stage: Stage) -> Floats:
-        """y - intercept - X coef on every row, used or not."""
-        return self.y - stage.solution.intercept - self.X @ stage.coef_among(self.shape[1])
+        return self.y - self.fitted(stage)
 
     def seconds_left(self) -> float:
         """Raises `TimeLimitError` if there are none."""
