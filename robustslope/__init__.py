@@ -3,6 +3,7 @@
 from robustslope import datasets, epigraphs, norms, weights
 from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError, UnboundedError
 from robustslope.fitting import fit
+from robustslope.formulation import cone_program
 from robustslope.problems.atom import sorted_l1
 from robustslope.problems.penalised_builders import (
     huber_lasso,
@@ -32,6 +33,7 @@ __all__ = [
     "UnboundedError",
     "check",
     "compensated_selector",
+    "cone_program",
     "dantzig",
     "datasets",
     "epigraphs",
