@@ -41,10 +41,10 @@ def offset_of(problem: PenalisedProblem, b: Floats, shift: Floats, width: float)
         widths = width / np.where(norms > 0, norms, 1.0)
         for own, weights in (problem.penalised, problem.rank_weights), (problem.unpenalised, [0]):
             if len(weights):
-                coef_part[:, own] = _narrowing(b[own], widths[own], weights[0] != weights[-1])
+                coef_part[:, own] = narrowing(b[own], widths[own], weights[0] != weights[-1])
     w = np.ones(shift.size) if problem.sample_weight is None else problem.sample_weight
     if problem.mu is not None:
-        parts = _narrowing(w * shift, width * np.sqrt(w), problem.mu[0] != problem.mu[-1])
+        parts = narrowing(w * shift, width * np.sqrt(w), problem.mu[0] != problem.mu[-1])
         shift_part = np.array([np.where(parts[0] == w * shift, shift, parts[0] / w), parts[1] / w])
 
     def size(b: Floats, shift: Floats) -> float:
@@ -54,7 +54,7 @@ def offset_of(problem: PenalisedProblem, b: Floats, shift: Floats, width: float)
     return Offset(coef_part, shift_part) if LEAST_GAIN * left < size(b, shift) else None
 
 
-def _narrowing(x: Floats, widths: Floats, ranked: bool) -> Floats:
+def narrowing(x: Floats, widths: Floats, ranked: bool) -> Floats:
     """Two rows: the smallest magnitude of each entry's group, and minus where that moves to."""
     sizes = np.abs(x)
     if not ranked:
