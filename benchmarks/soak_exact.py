@@ -102,7 +102,7 @@ def penalised_minimiser(problem: Any, solution: Any) -> Any:
         softness = root(2 * n * (left * w @ left) / room)
     best = (fit - softness * drift) @ np.array(signs, dtype=int).reshape(-1, b.size)
     rounding = 2 * EPS * (np.abs(problem.y[rows]) + abs(problem.X)[rows] @ np.abs(solution.coef))
-    rounding += 2 * EPS * abs(solution.intercept)
+    rounding += 2 * EPS * abs(solution.intercept) + 1e-100
     is_noiseless = (np.abs(left.astype(float)) <= rounding + np.median(rounding)).all()
     if is_noiseless and A.shape[1] < y.size:  # the dual point is not determined
         return best.astype(float), 0.0

@@ -6,6 +6,7 @@ import robustslope as rs
 
 BUILDERS = ("lasso", "slope", "sqrt_lasso", "sqrt_slope", "huber_lasso", "robust_sqrt_slope")
 ROBUST = ("huber_lasso", "robust_sqrt_slope")
+ENGINES = ("fast", "conic")
 
 
 def regression(n, p, seed=0, noise=0.5):

@@ -101,14 +101,17 @@ class PenalisedProblem(Problem):
         """The most gross outliers that the weights can survive; `lam` brings failure earlier.
 
         Under the square-root loss, o outliers need mu_1^2 + ... + mu_o^2 < 1/2. No estimator
-        survives half of the rows.
+        survives half of the rows. Weighted rows count as equally heavy.
         """
         if self.mu is None:
             return 0
-        minority = (self.mu.size - 1) // 2
+        counted = self.y[self.data.counted].size
+        minority = (counted - 1) // 2
         if isinstance(self.loss, Squared):
             return minority
-        return min(int(np.searchsorted(np.cumsum(self.mu**2), 0.5)), minority)
+        return min(
+            int(np.searchsorted(np.cumsum(self.mu**2), 0.5 * counted / self.y.size)), minority
+        )
 
     def objective(self, coef: Any, intercept: float | None = None, shift: Any = None) -> float:
         """The formula at any point, in the user's units. The domain is not checked.
