@@ -16,23 +16,22 @@ MOST_WORK = 1e9  # operations, to tell rounding in y from noise
 
 
 class Resolution(NamedTuple):
-    """Two lengths in the units of y: that of all the terms of a fit, and the least that matters."""
+    """Lengths in the units of y: of all the terms of a fit, of what else matters (at first the
+    residual), and of its smallest term."""
 
     size: float
     rest: float
+    smallest: float
 
     @classmethod
     def of(
-        cls, problem: PenalisedProblem, b: Floats, shift: Floats, residual: Floats, exact: bool
+        cls, problem: PenalisedProblem, coef: Floats, shift: Floats, residual: Floats
     ) -> "Resolution":
-        """The residual is what matters. If the fit is `exact`, its smallest term matters too."""
-        support, w = b.nonzero()[0], problem.sample_weight
+        b, support, w = coef * problem.units, coef.nonzero()[0], problem.sample_weight
         terms = np.abs(shift if w is None else np.sqrt(w) * shift)
         terms = np.append(np.abs(b[support]) * problem.design.stored_norms(support), terms)
-        size, rest = length(terms), problem.data.length(residual)
-        if exact and size:
-            rest = max(rest, 30 * float(terms[terms > 0].min()))
-        return cls(size, rest)
+        smallest = float(terms.min(where=terms > 0, initial=terms.max()))
+        return cls(length(terms), problem.data.length(residual), smallest)
 
     @property
     def is_dominated(self) -> bool:

@@ -277,11 +277,11 @@ class PenalisedProblem(Problem):
     def without_columns(self, y: Floats, intercept: bool) -> Self:
         """The problem of the intercept and the shifts alone, for another response."""
         data = Data.on(Design.plain(np.zeros((y.size, 1)), self.sample_weight), y, intercept)
-        return replace(self.on_reals(1), data=data, lam=np.ones(1), penalty_factor=None)
+        return replace(self.on_domain("reals", 1), data=data, lam=np.ones(1), penalty_factor=None)
 
-    def on_reals(self, p: int) -> Self:
-        """The problem with all of p dimensions for its domain."""
-        return replace(self, domain="reals", stated_region=as_domain("reals", p))
+    def on_domain(self, domain: Any, p: int) -> Self:
+        """The problem with another domain, of p coefficients."""
+        return replace(self, domain=domain, stated_region=as_domain(domain, p))
 
 
 def _norm(x: cp.Expression, weights: Floats, label: str, epigraph: str, name: str) -> Term:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from robustslope.arrays import Floats
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.settings import Settings
@@ -24,6 +26,11 @@ class Proposal(NamedTuple):
     dual: Floats
     solver: str
     certificate: Any = None
+
+    @property
+    def point(self) -> tuple[Floats, Floats]:
+        """The coefficients and the shifts, which are zeros if the problem has none."""
+        return self.coef, np.zeros(self.dual.size) if self.shift is None else self.shift
 
 
 class Engine(Protocol):

@@ -58,6 +58,9 @@ class Reduction:
         n, kept, mu = problem.y.size, self.data.y.size, problem.mu
         if mu is not None and kept < n:
             mu = mu[:kept] * (n / kept) ** 0.5
+        if problem.is_conic_only and (moved := sum(self._coef_parts(), np.zeros(1))).any():
+            region = problem.region.constraints
+            problem = problem.on_domain(lambda coef: region(coef + moved), moved.size)
         loss = type(problem.loss)(kept)
         return replace(
             problem, data=self.data, loss=loss, mu=mu, penalty_factor=self.penalty_factor

@@ -10,7 +10,6 @@ from robustslope.certificates.penalised import DualPoint
 from robustslope.errors import NotCertifiedError
 from robustslope.problems.data import Data
 from robustslope.problems.design import dense
-from robustslope.problems.domains import as_domain
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
@@ -66,14 +65,11 @@ def _unpenalised_part(problem: PenalisedProblem) -> PenalisedProblem:
         return problem.without_columns(data.y, data.intercept)
     X, zeros = data.X[:, free], np.zeros((data.y.size, 1))
     X = sparse.hstack([zeros, X]) if sparse.issparse(X) else np.hstack([zeros, dense(X)])
-    domain = "nonnegative" if problem.nonnegative else "reals"
     return replace(
-        problem,
+        problem.on_domain("nonnegative" if problem.nonnegative else "reals", free.size + 1),
         data=Data.of(X, data.y, intercept=data.intercept, sample_weight=data.weights),
         lam=np.ones(free.size + 1),
         penalty_factor=np.append(1.0, np.zeros(free.size)),
-        domain=domain,
-        stated_region=as_domain(domain, free.size + 1),
     )
 
 
