@@ -102,3 +102,12 @@ def test_any_edit_of_a_borrowed_matrix_is_noticed(order, monkeypatch):
             with pytest.raises(ValueError, match="changed in place"):
                 call(problem)
         assert not solution.unique
+
+
+@pytest.mark.parametrize("name", ["lasso", "slope"])
+def test_a_huge_coefficient_on_another_domain(name):
+    def solved(fill):
+        y, domain = np.where(SITE, fill, Y), lambda b: [b[1:].sum() == 0, b[1:] <= 1]
+        return rs.solve(build(name, np.c_[SITE, X], y, domain=domain)).coef[1:]
+
+    assert_allclose(solved(1e12), solved(1e3), rtol=1e-9, atol=0)

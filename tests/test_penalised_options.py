@@ -82,7 +82,7 @@ def test_integer_weights_are_repeated_rows(name, store):
 
 @pytest.mark.parametrize("builder", [rs.sqrt_slope, rs.robust_sqrt_slope])
 def test_a_row_of_weight_zero_has_no_influence(builder):
-    kept, columns = WEIGHTS > 0, np.c_[X + [0, 1e6, 0, 0, 0, 0], np.ones(24)]
+    kept, columns = WEIGHTS > 0, np.c_[X + 1e6 * np.eye(6)[1], np.ones(24)]
 
     def fitted(X, y, weights):
         return rs.solve(builder(X, y, intercept=True, sample_weight=weights), method="fast")
