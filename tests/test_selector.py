@@ -14,9 +14,11 @@ from scipy.optimize import linprog
 import robustslope as rs
 from robustslope import errors
 from robustslope.certificates import selector as certificate
+from robustslope.problems.selector import SelectorProblem
 from robustslope.problems.thresholds import noisy_threshold, pure_threshold
-from robustslope.solving.dispatcher import installed_solvers
-from robustslope.solving.selector.interior import interior_point
+from robustslope.solving.dispatch import installed_solvers
+from robustslope.solving.generation.interior import interior_point
+from robustslope.solving.selector.half_space import OVER_HALF_SPACE
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import DUALITY_GAP, WITHIN_ROUNDING
 
@@ -47,6 +49,7 @@ def family(Z, y, **options):
     }
 
 
+every_method = pytest.mark.parametrize("method", ["fast", "conic"])
 every_member = pytest.mark.parametrize("member", ["dantzig", "mu", "pure", "compensated"])
 
 
@@ -61,6 +64,7 @@ def test_agrees_with_the_dense_program(member, domain, whole, solver):
     assert_allclose(solution.coef, expected, atol=1e-9)
     assert_array_equal(solution.support, np.flatnonzero(expected))
     assert (solution.solver, solution.verified, solution.unique) == (solver, DUALITY_GAP, True)
+    assert solution.method == ("conic" if whole else "fast")
     assert solution.gap <= 1e-12
     assert problem.dual_bound(solution.dual) == pytest.approx(solution.objective, rel=1e-12)
 
@@ -191,10 +195,11 @@ def test_an_infeasible_point_gets_no_small_gap():
     assert min(certificate.gap(problem.objective(moved), bound, violation)) > 1e-8
 
 
-def test_simplex_tie_goes_to_the_smallest_residual():
+@every_method
+def test_simplex_tie_goes_to_the_smallest_residual(method):
     Z, y = draw()
     y = y / 4.5
-    solution = rs.solve(rs.mu_selector(Z, y, 0.5, 0.1, "simplex"))
+    solution = rs.solve(rs.mu_selector(Z, y, 0.5, 0.1, "simplex"), method=method)
     b = cp.Variable(40, nonneg=True)
     closest = cp.Problem(cp.Minimize(cp.norm_inf(Z.T @ (y - Z @ b) / 20)), [cp.sum(b) == 1])
     assert np.abs(Z.T @ solution.residual / 20).max() == pytest.approx(
@@ -238,10 +243,15 @@ def under_a_common_ceiling(coef):
         under_a_common_ceiling,
     ],
 )
-def test_polyhedral_domains_are_certified_independently(domain):
+@every_method
+def test_polyhedral_domains_are_certified_independently(domain, method):
     problem = rs.dantzig(*draw(), 0.1, domain, standardize=True)
-    solution = rs.solve(problem)
-    assert solution.objective == pytest.approx(problem.to_cvxpy().solve(cp.CLARABEL), rel=1e-7)
+    solution = rs.solve(problem, method=method)
+    (Z, y), b = draw(), cp.Variable(40)
+    scale = np.sqrt(np.mean(Z**2, axis=0))
+    bound = cp.norm_inf((Z / scale).T @ (y - Z @ b) / 20) <= 0.1
+    own = cp.Problem(cp.Minimize(scale @ cp.abs(b)), [bound, *domain(b)])
+    assert solution.objective == pytest.approx(own.solve(cp.CLARABEL), rel=1e-7)
     assert solution.objective > rs.solve(rs.dantzig(*draw(), 0.1, standardize=True)).objective
     assert problem.dual_bound(solution.dual) == pytest.approx(solution.objective, rel=1e-12)
     assert solution.verified in (DUALITY_GAP, WITHIN_ROUNDING)
@@ -250,19 +260,58 @@ def test_polyhedral_domains_are_certified_independently(domain):
 
 
 @pytest.mark.parametrize(
-    "domain", [lambda b: [cp.norm2(b) <= 2.3], lambda b: [cp.sum(cp.exp(b[:3])) <= 11]]
+    ("domain", "verified"),
+    [
+        (lambda b: [cp.norm2(b) <= 2.3], DUALITY_GAP),
+        (lambda b: [cp.sum_squares(b[:3] - 1) <= 0.3, b >= -0.2], DUALITY_GAP),
+        (lambda b: [cp.sum(cp.exp(b[:3])) <= 11], OVER_HALF_SPACE),
+    ],
 )
-def test_curved_domains_say_what_was_verified(domain):
+def test_curved_domains_go_to_the_conic_engine(domain, verified):
     problem = rs.dantzig(*draw(), 0.1, domain)
     solution = rs.solve(problem)
     assert solution.objective == pytest.approx(problem.to_cvxpy().solve(cp.CLARABEL), rel=1e-7)
-    assert "solver says" in solution.verified
-    assert solution.support.size < 30
+    assert (solution.method, solution.verified, solution.problem) == ("conic", verified, problem)
+    assert solution.support.size < 20
+    with pytest.raises(ValueError, match="curved part of the domain binds"):
+        rs.solve(problem, method="fast")
+
+
+def test_a_ball_in_closed_form_and_one_that_is_too_small():
+    Z, y = np.sqrt(2) * np.eye(2), np.sqrt(2) * np.array([3, 0])  # 2 <= b[0] <= 4, |b[1]| <= 1
+    solution = rs.solve(rs.dantzig(Z, y, 1, lambda b: [cp.norm2(b - [4, 2]) <= 2]))
+    assert_allclose(solution.coef, [4 - np.sqrt(2), 2 - np.sqrt(2)], rtol=1e-13)
+    with pytest.raises(rs.InfeasibleError, match="ray, checked"):
+        rs.solve(rs.dantzig(Z, y, 1, lambda b: [cp.norm2(b) <= 1.9]))
+
+
+@pytest.mark.parametrize("factor", [0.999, 1.001])
+def test_the_conic_engine_solves_what_is_stated_and_never_falls_back(factor, monkeypatch):
+    problem, right = rs.dantzig(*draw(), 0.1), SelectorProblem.to_cvxpy
+    monkeypatch.setattr(
+        SelectorProblem, "to_cvxpy", lambda self: right(self.at_level(factor * self.eps, "eps"))
+    )
+    assert rs.solve(problem).method == "fast"
+    with pytest.raises(rs.NotCertifiedError):
+        rs.solve(problem, method="conic")
+
+
+def test_the_program_prints_in_a_few_named_lines():
+    lines = str(rs.mu_selector(*draw(), 0.1, 0.1).to_cvxpy()).splitlines()
+    assert len(lines) == 5 and max(map(len, lines)) < 100
+    assert "fitted == Z @ coef" in lines[-1]
+
+
+def test_latex_states_the_members_own_bound():
+    problems = {name: each[0].latex for name, each in family(*draw(), domain="simplex").items()}
+    assert [name for name in problems if r"\delta" not in problems[name]] == ["dantzig"]
+    assert [name for name in problems if r"\varepsilon" not in problems[name]] == ["pure"]
+    assert [name for name in problems if "D b" in problems[name]] == ["compensated"]
 
 
 def test_a_curved_domain_that_does_not_bind_is_certified_in_full():
     solution = rs.solve(rs.dantzig(*draw(), 0.1, lambda b: [cp.norm2(b) <= 100]))
-    assert solution.verified == DUALITY_GAP
+    assert (solution.method, solution.verified) == ("fast", DUALITY_GAP)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("how", [{}, {"solver": "CLARABEL"}, {"whole": True}], ids=str)
+@pytest.mark.parametrize("how", [{}, {"solver": "CLARABEL"}, {"method": "conic"}], ids=str)
 @pytest.mark.parametrize("name", CASES)
 def test_stated_problem_is_solved(name, how):
     problem, optimum = CASES[name]

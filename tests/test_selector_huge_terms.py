@@ -1,5 +1,6 @@
 """One huge term hides no other coefficient of a selector."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -39,10 +40,22 @@ def test_a_fill_value_absorbed_by_a_dummy(name, fill):
     assert found.coef[0] == pytest.approx(expected.coef[0] - 100 + fill, rel=1e-15)
 
 
+@pytest.mark.parametrize("method", ["fast", "conic"])
 @pytest.mark.parametrize("level", [1e10, 1e15])
-def test_a_column_of_ones_under_a_large_mean(level):
+def test_a_column_of_ones_under_a_large_mean(level, method):
     Z, far = np.c_[np.ones(60), X], Y + level
-    assert_same_others(*(rs.solve(rs.dantzig(Z, y, 0.05)) for y in (far, far - level + 100)))
+    assert_same_others(
+        *(rs.solve(rs.dantzig(Z, y, 0.05), method=method) for y in (far, far - level + 100))
+    )
+
+
+@pytest.mark.parametrize("radius", [1.5, 100])
+def test_a_fill_value_beside_a_curved_domain(radius):
+    def solved(fill):
+        y = np.where(SITE, fill, Y)
+        return rs.solve(rs.dantzig(WITH_DUMMY, y, 0.5, lambda b: [cp.norm2(b[1:] - 0.3) <= radius]))
+
+    assert_same_others(solved(1e15), solved(100))
 
 
 def test_a_fill_value_in_rows_that_no_column_sees():

@@ -8,7 +8,7 @@ from robustslope.arrays import Floats, Mask
 from robustslope.certificates.rounding import allowance
 from robustslope.problems.selector import SelectorProblem, norm_bound
 
-MOST_EXCUSED = 1e-3  # rounding that could move the optimum by more than this excuses nothing
+MOST_GRANTED = 1e-3  # an allowance that could move the optimum by more than this is withheld
 
 
 class Figure(NamedTuple):
@@ -73,7 +73,7 @@ def lower_bound(
         return Figure(bound, bound) if bound == np.inf else Figure(0.0, 0.0)
     plain = norm_bound(value, slopes, signs)
     rounded = norm_bound(value + value_error, slopes - slope_errors, signs)
-    if slope_errors @ np.abs(b) > MOST_EXCUSED * np.abs(b).sum():
+    if slope_errors @ np.abs(b) > MOST_GRANTED * np.abs(b).sum():
         rounded = plain
     return Figure(*(bound if bound < np.inf else 0.0 for bound in (plain, rounded)))
 

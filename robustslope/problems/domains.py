@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Mask, Matrix
+from robustslope.compensated import exact_product, exact_sum
 from robustslope.problems.design import dense
 
 NAMES = ("reals", "nonnegative", "simplex")
@@ -30,7 +31,7 @@ class Domain:
         signs: 2 x p. Whether each coefficient may be positive, and whether negative.
         rows: Sparse, with one column per coefficient and then one per extra variable.
         limits: One per row.
-        curved: Whether the set needs cones other than the linear one.
+        cones: What the set needs: "linear" cones only, "second-order" ones too, or "other" ones.
         radius: An upper bound on |coef|_1 over the set, possibly infinite.
         equalities: The first and the last so many rows are the two sides of equations.
         source: The user's constraints, if they hold cvxpy parameters. The other attributes are
@@ -42,7 +43,7 @@ class Domain:
     signs: Mask
     rows: Matrix
     limits: Floats
-    curved: bool = False
+    cones: str = "linear"
     radius: float = np.inf
     equalities: int = 0
     source: "UserConstraints | None" = None
@@ -50,6 +51,11 @@ class Domain:
     def current(self) -> "Domain":
         """The set at the parameters' present values, which later changes leave alone."""
         return self if self.source is None else self.source.domain()
+
+    @property
+    def curved(self) -> bool:
+        """Whether the set is no polyhedron."""
+        return self.cones != "linear"
 
     @cached_property
     def is_reals(self) -> bool:
@@ -69,8 +75,8 @@ class Domain:
         """The constraints. A custom polyhedron's are its arrays, which `multipliers` reads."""
         if self.name != "custom":
             return self.constraints(coef)
-        stated = [] if self.signs[1].all() else [coef[np.flatnonzero(~self.signs[1])] >= 0]
-        stated += [] if self.signs[0].all() else [coef[np.flatnonzero(~self.signs[0])] <= 0]
+        stated = [] if self.signs[1].all() else [_entries(coef, ~self.signs[1]) >= 0]
+        stated += [] if self.signs[0].all() else [_entries(coef, ~self.signs[0]) <= 0]
         if self.curved:
             return [*stated, *self.constraints(coef)]
         own, k, m = self.rows.shape[1] - coef.size, self.equalities, self.limits.size
@@ -83,12 +89,22 @@ class Domain:
             stated.append(cp.Constant(rows[:k], "E") @ point == cp.Constant(limits[:k], "f"))
         return stated
 
-    def multipliers(self, solved: list[cp.Constraint]) -> Floats:
-        """One per row of a polyhedron, from the constraints of a program that ends in `stated`."""
+    def multipliers(self, duals: list[Floats]) -> Floats:
+        """One per row of a polyhedron, from the duals of constraints that end with `stated`."""
         k, m = self.equalities, self.limits.size
-        equal = np.ravel(solved[-1].dual_value) if k else np.empty(0)
-        unequal = np.ravel(solved[-2 if k else -1].dual_value) if m > 2 * k else np.empty(0)
+        equal = np.ravel(duals[-1]) if k else np.empty(0)
+        unequal = np.ravel(duals[-2 if k else -1]) if m > 2 * k else np.empty(0)
         return np.maximum(np.concatenate([equal, unequal, -equal]), 0)
+
+    def moved(self, parts: list[Floats]) -> "Domain":
+        """The set of what may be added to the sum of `parts`. The allowed signs are kept."""
+        if self._is_signs_alone:
+            return self
+        rows, limits = self.rows[:, : parts[0].size], self.limits
+        if limits.size:
+            limits = exact_product(-rows, *parts, plus=[limits])
+        constraints = partial(_moved_constraints, self.constraints, exact_sum(parts))
+        return replace(self, name="custom", constraints=constraints, limits=limits, radius=np.inf)
 
     def violation(self, coef: Floats) -> float:
         """By how much the worst constraint fails, in that constraint's units."""
@@ -152,6 +168,15 @@ def _named_constraints(name: str, coef: cp.Variable) -> list[cp.Constraint]:
     return stated[name]
 
 
+def _entries(coef: cp.Variable, chosen: Mask) -> cp.Expression:
+    return coef if chosen.all() else coef[np.flatnonzero(chosen)]
+
+
+def _moved_constraints(constraints: Callable, start: Floats, step: cp.Variable) -> list:
+    coef = cp.Variable(step.size)
+    return [each.tree_copy({id(coef): start + step}) for each in constraints(coef)]
+
+
 def _restated(stated: list[cp.Constraint], old: cp.Variable, new: cp.Variable) -> list:
     """The constraints on another variable, with copies of their parameters and constants."""
     return deepcopy(stated, {id(old): new})
@@ -159,7 +184,7 @@ def _restated(stated: list[cp.Constraint], old: cp.Variable, new: cp.Variable) -
 
 def _custom(coef: cp.Variable, stated: list[cp.Constraint]) -> Domain:
     p, constraints = coef.size, partial(_restated, stated, coef)
-    rows, limits, equal, curved = _linear_part(coef, stated)
+    rows, limits, equal, cones = _linear_part(coef, stated)
     # A row with one entry bounds one coefficient, which may settle its sign.
     single = np.flatnonzero(np.diff(rows.indptr) == 1)
     single = single[rows.indices[rows.indptr[single]] < p]
@@ -169,7 +194,7 @@ def _custom(coef: cp.Variable, stated: list[cp.Constraint]) -> Domain:
     kept = np.setdiff1d(np.arange(limits.size), single[limits[single] == 0])
     radius = min([np.abs(reach).max(axis=0).sum(), *_ball_radii(coef, stated)])
     equal = int(np.count_nonzero(kept < equal))
-    return Domain("custom", constraints, reach > 0, rows[kept], limits[kept], curved, radius, equal)
+    return Domain("custom", constraints, reach > 0, rows[kept], limits[kept], cones, radius, equal)
 
 
 def _checked_constraints(function: Callable[[cp.Variable], Any], coef: cp.Variable) -> list:
@@ -205,12 +230,10 @@ def _has_integers(part: Any) -> bool:
     return isinstance(part, cp.FiniteSet) or any(map(_has_integers, part.args))
 
 
-def _linear_part(
-    coef: cp.Variable, stated: list[cp.Constraint]
-) -> tuple[Matrix, Floats, int, bool]:
-    """The linear rows of cvxpy's conic form, its equations' count, and whether it is curved."""
+def _linear_part(coef: cp.Variable, stated: list[cp.Constraint]) -> tuple[Matrix, Floats, int, str]:
+    """The linear rows of cvxpy's conic form, its equations' count, and its kind of cones."""
     if not stated:
-        return sparse.csr_array((0, coef.size)), np.empty(0), 0, False
+        return sparse.csr_array((0, coef.size)), np.empty(0), 0, "linear"
     # The objective numbers the coefficients, to find them among the conic form's variables.
     program = cp.Problem(cp.Minimize(np.arange(1, coef.size + 1) @ coef), stated)
     form = program.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
@@ -219,13 +242,14 @@ def _linear_part(
     order = np.argsort(np.where(form["c"] == 0, np.inf, form["c"]), kind="stable")
     matrix, limits = sparse.csr_array(form["A"])[:, order], form["b"]
     equal, linear = form["dims"].zero, form["dims"].zero + form["dims"].nonneg
-    curved = linear < limits.size
+    curved = limits.size - linear
+    cones = "other" if curved > sum(form["dims"].soc) else "second-order" if curved else "linear"
     rows = sparse.csr_array(sparse.vstack([matrix[:linear], -matrix[:equal]]))
     limits = np.concatenate([limits[:linear], -limits[:equal]])
     if not (np.isfinite(rows.data).all() and (limits > -np.inf).all()):
         raise ValueError("A constraint of domain has NaN or an impossible infinity; remove it.")
     rows.eliminate_zeros()
-    return rows[limits < np.inf], limits[limits < np.inf], equal, curved
+    return rows[limits < np.inf], limits[limits < np.inf], equal, cones
 
 
 def _ball_radii(coef: cp.Variable, stated: list[cp.Constraint]) -> list[float]:

@@ -118,11 +118,11 @@ class SelectorProblem(Problem):
         data, signs = self.data, self.region.signs
         coef, t = cp.Variable(data.shape[1], name="coef"), cp.Variable(name="t")
         residual, definitions = self.map.expression(coef, data)
-        if self.has_free_intercept:  # `residual` is centred, which takes this much off
-            level = cp.Constant(sum(data.y_mean_parts), "mean(y)")
-            residual -= (
-                cp.Variable(name="intercept") - level + cp.Constant(data.mean, "mean(Z)") @ coef
-            )
+        if self.has_free_intercept:  # `level` is the intercept of the centred data
+            residual -= (level := cp.Variable(name="level"))
+            mean = cp.Constant(sum(data.y_mean_parts), "mean(y)")
+            intercept = level + mean - cp.Constant(data.mean, "mean(Z)") @ coef
+            definitions.append(cp.Variable(name="intercept") == intercept)
         width = cp.Constant(self.eps, "eps")
         if self.growth:
             growth = cp.Constant(self.growth, "delta" if self.is_pure else "(1 + delta) delta") * t

@@ -1,1 +1,1 @@
-"""Solve a selector: generate a linear program, polish to a vertex, branch if needed, certify."""
+"""The layer above the selectors' two engines: the lift, branching on signs, and refinement."""

@@ -1,7 +1,6 @@
 """Solve the stated problem when its lift is slack: branch on signs, best bound first."""
 
 import heapq
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,13 +9,10 @@ import numpy as np
 from robustslope.arrays import Mask
 from robustslope.certificates.selector import Figure
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import PrimalDual
-from robustslope.solving.selector.relaxation import Relaxed
+from robustslope.solving.selector.relaxation import INFINITE, Relaxation, Relaxed
 from robustslope.solving.settings import Settings
 
 GUESS_EVERY = 16  # nodes; guessing all signs at once finds points to return at a time limit
-
-Relax = Callable[[Mask, PrimalDual | None], Relaxed]
 
 
 class Branch(NamedTuple):
@@ -43,12 +39,13 @@ def is_slack(lift: Lift, relaxed: Relaxed, settings: Settings) -> bool:
     return x is not None and bool(lift.overlap(x).any()) and not _is_feasible(relaxed, settings)
 
 
-def branch(lift: Lift, root: Relaxed, relax: Relax, settings: Settings) -> SearchTree:
+def branch(relaxation: Relaxation, root: Relaxed, settings: Settings) -> SearchTree:
     """Split on b_j >= 0 or b_j <= 0 until no branch can beat the best point, or time is up."""
+    lift = relaxation.lift
     reach = lift.problem.region.radius * lift.problem.data.scale.max() * (1 + 1e-9)
     best: Relaxed | None = None
     branches: list[Branch] = []
-    closed = [Figure(np.inf, np.inf)]
+    closed = [INFINITE]
     nodes, last = 0, root
 
     def offer(node: Relaxed) -> None:
@@ -78,11 +75,13 @@ def branch(lift: Lift, root: Relaxed, relax: Relax, settings: Settings) -> Searc
             continue
         if nodes % GUESS_EVERY == 1 and last.b is not None:
             positive = np.where(last.b == 0, last.signs[0], last.b > 0)
-            offer(relax(np.array([positive, ~positive]) & root.signs, last.point))
+            offer(
+                relaxation.solve(np.array([positive, ~positive]) & root.signs, last.point, settings)
+            )
         for sign in (1, 0):
             narrower = signs.copy()
             narrower[sign, column] = False
-            place(relax(narrower, last.point), bound)
+            place(relaxation.solve(narrower, last.point, settings), bound)
     bounds = closed + [each.bound for each in branches]
     return SearchTree(best, Figure(*map(min, zip(*bounds, strict=True))), nodes)
 

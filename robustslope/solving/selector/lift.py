@@ -10,7 +10,7 @@ from scipy import sparse
 
 from robustslope.arrays import Floats, Indices, Mask, Matrix
 from robustslope.problems.selector import SelectorProblem
-from robustslope.solving.selector.linear import LinearProgram, System
+from robustslope.solving.generation.linear import LinearProgram, System
 
 
 class Lift:

@@ -2,6 +2,7 @@
 
 A coefficient far above the rounding error keeps its sign. So most of it can be taken out of y in
 exact arithmetic, and what is left is a selector again, with the same multipliers and smaller terms.
+That also helps a solver whose accuracy falls short of a very narrow bound.
 """
 
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 from robustslope.arrays import Floats
 from robustslope.certificates.rounding import ROUNDING, allowance
 from robustslope.compensated import exact_product, exact_sum
+from robustslope.errors import InfeasibleError
 from robustslope.problems.design import dense
 from robustslope.problems.selector import SelectorProblem
 from robustslope.solving.solution import WITHIN_ROUNDING, Solution
@@ -37,15 +39,20 @@ def refined(
     taken: list[Floats] = []
     for _ in range(MOST_ROUNDS):
         hides, blurs = _rounding_matters(rest, result.coef)
-        if not (hides or blurs):
+        if not (hides or blurs or (rest.gap > tol and rest.support.size)):
             return result
         terms = np.abs(rest.coef) * (sizes := problem.map.sizes[1] * problem.data.scale)
         large = terms > 2 * LEFT * terms.sum()
         left = LEFT * terms.sum() / np.where(large, sizes, 1)
         taken.append(np.where(large, rest.coef - np.sign(rest.coef) * left, 0))
         remainder, level = _remainder(problem, taken)
-        found, signs = solve(remainder), np.sign(sum(taken))
-        if found is None or found.gap > tol or (found.coef * signs <= 0)[signs != 0].any():
+        try:
+            found, signs = solve(remainder), np.sign(sum(taken))
+        except InfeasibleError:
+            break
+        if found is None or (found.coef * signs <= 0)[signs != 0].any():
+            break
+        if found.gap > tol and not hides and (result.gap <= tol or len(taken) > 1):
             break
         rest, coef = found, exact_sum([found.coef, *taken]) + 0.0
         result = replace(
@@ -54,12 +61,13 @@ def refined(
             coef=coef,
             intercept=found.intercept + level,
             objective=problem.objective(coef),
-            gap=found.gap * found.objective / problem.objective(coef),
             verified=WITHIN_ROUNDING,
             unique=found.unique,
-            notes=(NOTE,),
+            notes=(*found.notes, NOTE),
         )
     is_noiseless = _width(first) == 0 and _step_to_exact_fit(first, PINNED) is not None
+    if is_noiseless and first.gap <= tol < result.gap:
+        return first
     return replace(result, gap=np.inf) if hides and not is_noiseless else result
 
 
@@ -114,21 +122,18 @@ def _step_to_exact_fit(solution: Selected, share: float) -> Floats | None:
 
 def _remainder(problem: SelectorProblem, taken: list[Floats]) -> tuple[SelectorProblem, float]:
     """The selector for what is added to the sum of `taken`, and what its intercept lacks."""
-    data, region, total = problem.data, problem.region, exact_sum(taken)
+    data, total = problem.data, exact_sum(taken)
     negated, levels = [-each for each in taken], []
     y = exact_product(data.X, *negated, plus=[data.y])
     while data.intercept and abs(level := float(np.median(y))) > GAIN * np.ptp(y):
         levels.append(-level)
         y = exact_product(data.X, *negated, plus=[data.y, *levels])
     data = replace(data, y=y)
-    if region.limits.size:
-        limits = exact_product(region.rows[:, : total.size], *negated, plus=[region.limits])
-        region = replace(region, name="custom", limits=limits, radius=np.inf)
     remainder = replace(
         problem,
         data=data,
         map=problem.map.moved(data.centred_y, total * data.scale),
         eps=problem.eps + problem.growth * problem.objective(total),
-        stated_region=region,
+        stated_region=problem.region.moved(taken),
     )
     return remainder, -sum(levels)

@@ -1,20 +1,20 @@
-"""Solve the lift, with some signs ruled out, and check what comes back."""
+"""The lift with some signs ruled out: what is asked of either engine, and what it answers."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from robustslope.arrays import Floats, Mask
 from robustslope.certificates import selector as certificate
 from robustslope.certificates.selector import Figure
-from robustslope.solving.dispatcher import dispatch
-from robustslope.solving.selector.generation import generate
+from robustslope.problems.selector import SelectorProblem
+from robustslope.solving.generation.linear import Iterate
 from robustslope.solving.selector.lift import Lift
-from robustslope.solving.selector.linear import PrimalDual, Submatrix
-from robustslope.solving.selector.restricted import RestrictedSolver
-from robustslope.solving.selector.vertex import exact_vertex, vertex_if_optimal
-from robustslope.solving.selector.whole import WholeProgram
 from robustslope.solving.settings import Settings
+
+LONGEST_STEP = 100  # times what is negligible
+INFINITE = Figure(np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -28,79 +28,61 @@ class Relaxed:
         bound: On |b|_1 over the feasible points with these signs; infinite if there are none.
         violation: Of the stated problem by `b`.
         solver: The solver that ran.
+        verified: What the bound rests on, if not on the selectors' own certificate.
     """
 
     signs: Mask
-    point: PrimalDual
+    point: Iterate
     b: Floats | None
     bound: Figure
     violation: Figure
     solver: str
+    verified: str | None = None
+
+    @classmethod
+    def checked(cls, lift: Lift, signs: Mask, point: Iterate, solver: str) -> "Relaxed":
+        """A point or a ray, with what the certificate makes of it."""
+        b, violation = None, INFINITE
+        if point.x is not None:
+            b = lift.coefficients(np.maximum(point.x, 0))
+            violation = certificate.infeasibility(lift.problem, b, lift.own_variables(point.x))
+        bound = certificate.lower_bound(lift.problem, signs, *lift.multipliers(point.u), b)
+        return cls(signs, point, b, bound, violation, solver)
+
+    def tightened(self, lift: Lift, negligible: float) -> "Relaxed":
+        """With zeros for what is negligible, and the nearly tight rows made tight.
+
+        That is one short step of least squares. A point that needs a long one is left as it is.
+        """
+        assert self.point.x is not None
+        program = lift.program(self.signs)
+        primal, scale = program.primal, program.dual.scale
+        size = negligible * (self.point.x * scale).max()
+        rows = np.flatnonzero(primal.slack(self.point.x) <= size * primal.scale)
+        x = np.where(self.point.x * scale > size, self.point.x, 0)
+        if rows.size == 0 or (columns := np.flatnonzero(x)).size == 0:
+            return self
+        excess = (primal.slack(x) / primal.scale)[rows]
+        step = np.linalg.lstsq(program.scaled_block(rows, columns), excess)[0]
+        if np.abs(step).max() > LONGEST_STEP * size:
+            return self
+        x[columns] = np.maximum(x[columns] - step / scale[columns], 0)
+        return self.checked(lift, self.signs, replace(self.point, x=x), self.solver)
 
     @property
     def objective(self) -> float:
         return np.inf if self.b is None else float(np.abs(self.b).sum())
 
 
-class LinearRelaxation:
-    """For a polyhedral domain: a solver finds a basis, which is polished and then checked."""
+class Relaxation(Protocol):
+    """One engine's way to solve the lift of one problem."""
 
-    def __init__(self, lift: Lift, settings: Settings) -> None:
-        self.lift, self.settings = lift, settings
-        self._solver = RestrictedSolver(settings)
+    method: str
+    problem: SelectorProblem
+    lift: Lift
 
-    def solve(self, signs: Mask, start: PrimalDual | None) -> Relaxed:
+    def solve(self, signs: Mask, start: Iterate | None, settings: Settings) -> Relaxed:
         """The lift's optimum among the points with these signs."""
-        program = self.lift.program(signs)
-        if start is not None and start.dual is not None and not self.settings.whole:
-            kept = vertex_if_optimal(program, start.basis) if program.allows(start.basis) else None
-            if kept and self._is_settled(relaxed := self._checked(signs, kept, self._solver.name)):
-                return relaxed
-        point, solver = self._claim(self.lift, signs, start)
-        if self.settings.expired:
-            return self._checked(signs, point, solver)
-        relaxed = self._checked(signs, exact_vertex(program, point.basis, self.settings), solver)
-        if not self._is_settled(relaxed) and point.basis.rows.size and not self.settings.expired:
-            # A nearly singular basis can be beyond repair. The empty one is always a valid start.
-            again = self._checked(signs, exact_vertex(program, Submatrix(), self.settings), solver)
-            return again if self._is_settled(again) else relaxed
-        return relaxed
 
-    def with_smallest_residual(self, relaxed: Relaxed) -> Relaxed | None:
-        """The point of the domain with the smallest |g - A b|_inf, if it meets the bound."""
-        lift = Lift(self.lift.problem, smallest_residual=True)
-        basis = self._claim(lift, relaxed.signs, None)[0].basis
-        x = exact_vertex(lift.program(relaxed.signs), basis, self.settings).x
-        if x is None or self.settings.expired:
-            return None
-        b = lift.coefficients(x)
-        violation = certificate.infeasibility(lift.problem, b, lift.own_variables(x))
-        if violation.rounded > self.settings.target:
-            return None
-        return replace(relaxed, b=b, violation=violation)
-
-    def _claim(self, lift: Lift, signs: Mask, start: PrimalDual | None) -> tuple[PrimalDual, str]:
-        if not self.settings.whole:
-            return generate(lift.program(signs), start, self._solver), self._solver.name
-        whole = WholeProgram(lift, signs)
-        outcome = dispatch(whole.program(), self.settings)
-        if outcome.status == "solved":
-            return whole.point(), outcome.solver
-        return whole.linear.origin(), outcome.solver
-
-    def _checked(self, signs: Mask, point: PrimalDual, solver: str) -> Relaxed:
-        lift, problem = self.lift, self.lift.problem
-        b, violation = None, Figure(np.inf, np.inf)
-        if point.x is not None:
-            b = lift.coefficients(np.maximum(point.x, 0))
-            violation = certificate.infeasibility(problem, b, lift.own_variables(point.x))
-        bound = certificate.lower_bound(problem, signs, *lift.multipliers(point.u), b)
-        return Relaxed(signs, point, b, bound, violation, solver)
-
-    def _is_settled(self, relaxed: Relaxed) -> bool:
-        x, target = relaxed.point.x, self.settings.target
-        if x is None:
-            return relaxed.bound.rounded == np.inf
-        return relaxed.bound.rounded >= (1 - target) * x[: 2 * self.lift.p].sum() and (
-            relaxed.violation.rounded <= target or bool(self.lift.overlap(x).any())
-        )
+    def smallest_residual(self, settings: Settings) -> Floats | None:
+        """The b of the simplex with the smallest |g - A b|_inf."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from robustslope.arrays import EPS, Floats, Indices, Mask
-from robustslope.solving.selector.linear import (
+from robustslope.solving.generation.linear import (
     NOISE,
     LinearProgram,
     Submatrix,
@@ -116,18 +116,12 @@ class Side:
         return scattered(scaled / scale[columns], columns, scale.size)
 
 
-def basis_near(
-    entries: Callable[[Indices, Indices], Floats],
-    x: Floats,
-    u: Floats,
-    slack: Floats,
-    reduced: Floats,
-) -> Submatrix:
+def basis_near(block: Floats, x: Floats, u: Floats, slack: Floats, reduced: Floats) -> Submatrix:
     """A basis from an interior-point solver's values, all scaled. It favours large x and u."""
     rows, columns = np.flatnonzero(u > np.abs(slack)), np.flatnonzero(x > np.abs(reduced))
     if rows.size == 0 or columns.size == 0:
         return Submatrix()
-    block = entries(rows, columns)
+    block = block[np.ix_(rows, columns)]
     diagonal = np.abs(np.diag(linalg.qr(block, mode="r", pivoting=True)[0]))
     rank = np.count_nonzero(diagonal > 1e-11 * max(diagonal[0], 1e-3))
     if rank == 0:

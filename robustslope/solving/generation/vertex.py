@@ -10,10 +10,10 @@ from contextlib import suppress
 import numpy as np
 
 from robustslope.arrays import Floats
-from robustslope.solving.selector.basis import Side
-from robustslope.solving.selector.linear import (
+from robustslope.solving.generation.basis import Side
+from robustslope.solving.generation.linear import (
+    Iterate,
     LinearProgram,
-    PrimalDual,
     Submatrix,
     Values,
 )
@@ -25,32 +25,32 @@ TIE_BREAK = 1000  # the first phases perturb by this many rounding errors, again
 GOLDEN = 0.6180339887498949  # its multiples spread evenly, with no random state
 
 
-def exact_vertex(program: LinearProgram, basis: Submatrix, settings: Settings) -> PrimalDual:
+def exact_vertex(program: LinearProgram, basis: Submatrix, settings: Settings) -> Iterate:
     """The optimal vertex or a ray of infeasibility; failing both, the last point reached."""
     point = program.origin()
     with suppress(np.linalg.LinAlgError):  # a singular basis ends the repair
         for phase in range(PHASES):
             primal, dual = (side.values() for side in Side.pair(program, basis))
             if primal.feasible and dual.feasible:
-                return PrimalDual(primal.x, dual.x, basis, dual)
-            point = PrimalDual(np.maximum(primal.x, 0), np.maximum(dual.x, 0), basis)
+                return Iterate(primal.x, dual.x, basis, dual)
+            point = Iterate(np.maximum(primal.x, 0), np.maximum(dual.x, 0), basis)
             # Dual pivots repair the primal side; the same pivots on the transpose repair the dual.
             flip = primal.feasible or (phase % 2 == 1 and not dual.feasible)
             guide = _perturbed(primal if flip else dual, TIE_BREAK if phase < 2 else 0.5)
             basis, ray = _pivot_until_feasible(program, basis, flip, guide, settings)
             if ray is not None and not flip:
-                return PrimalDual(None, ray, basis)
+                return Iterate(None, ray, basis)
             if settings.expired:
                 break
     return point
 
 
-def vertex_if_optimal(program: LinearProgram, basis: Submatrix) -> PrimalDual | None:
+def vertex_if_optimal(program: LinearProgram, basis: Submatrix) -> Iterate | None:
     """The vertex of a basis that needs no pivots, as is common along a path."""
     with suppress(np.linalg.LinAlgError):
         sides = Side.pair(program, basis)
         if (primal := sides[0].values()).feasible and (dual := sides[1].values()).feasible:
-            return PrimalDual(primal.x, dual.x, basis, dual)
+            return Iterate(primal.x, dual.x, basis, dual)
     return None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from robustslope.arrays import Floats
-from robustslope.solving.selector.linear import PrimalDual, Submatrix
+from robustslope.solving.generation.linear import Iterate, Submatrix
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
 
@@ -20,7 +20,7 @@ TO_BOUNDARY = 0.995
 @np.errstate(all="ignore")  # the iterates of an infeasible program leave the range of floats
 def interior_point(
     block: Floats, floor: Floats, cost: Floats, accuracy: float, settings: Settings
-) -> PrimalDual | None:
+) -> Iterate | None:
     """A point with this relative gap, and the basis that it suggests. None on failure."""
     m, k = block.shape
     # Each variable faces its complement: (x, slack) and (reduced cost, u).
@@ -29,7 +29,7 @@ def interior_point(
     for _ in range(MOST_STEPS):
         x, u = primal[:k], dual[k:]
         if residual_left < accuracy and primal @ dual < accuracy * (cost @ x):
-            return PrimalDual(x, u, _suggested_basis(primal / dual, k))
+            return Iterate(x, u, _suggested_basis(primal / dual, k))
         if settings.expired or not primal @ dual < 1e30:
             break
         if (steps := _step(block, floor, cost, primal, dual)) is None:

@@ -56,9 +56,9 @@ class LinearProgram:
         """Whether none of the basis's columns is switched off."""
         return bool((self.dual.floor[basis.columns] > -np.inf).all())
 
-    def origin(self) -> "PrimalDual":
+    def origin(self) -> "Iterate":
         """The point of the empty basis, which is always dual feasible."""
-        return PrimalDual(np.zeros(self.dual.floor.size), np.zeros(self.primal.floor.size))
+        return Iterate(np.zeros(self.dual.floor.size), np.zeros(self.primal.floor.size))
 
     def units(self) -> tuple[float, float]:
         """Typical sizes of the scaled floor and cost, so that tolerances have no units."""
@@ -94,10 +94,10 @@ class Values:
 
 
 @dataclass(frozen=True)
-class PrimalDual:
+class Iterate:
     """Primal and dual values, or with `x` None a ray `u` that shows infeasibility. Not checked.
 
-    `dual` is there if the point is an optimal vertex.
+    `dual` is there if the point is optimal to rounding error.
     """
 
     x: Floats | None

@@ -4,9 +4,10 @@ import numpy as np
 
 from robustslope.arrays import Floats, Indices
 from robustslope.errors import require_memory
-from robustslope.solving.selector.interior import interior_point
-from robustslope.solving.selector.linear import LinearProgram, PrimalDual, Submatrix, scattered
-from robustslope.solving.selector.restricted import RestrictedSolver
+from robustslope.solving.generation.interior import interior_point
+from robustslope.solving.generation.linear import Iterate, LinearProgram, Submatrix, scattered
+from robustslope.solving.generation.restricted import RestrictedSolver
+from robustslope.solving.settings import Settings
 
 FEWEST_ADDED = 10
 ADDED = 0.4  # rows and columns per round, relative to the size of the basis
@@ -21,16 +22,17 @@ BYTES_PER_ENTRY = 100
 
 
 def generate(
-    program: LinearProgram, start: PrimalDual | None, solver: RestrictedSolver
-) -> PrimalDual:
+    program: LinearProgram, start: Iterate | None, solver: RestrictedSolver, settings: Settings
+) -> Iterate:
     """The solver's last claim: optimal within its tolerances, unless it failed or time ran out.
 
     Args:
         program: The whole program.
         start: A point of a similar program, whose basis and nearly tight parts are tried first.
         solver: For the restricted programs.
+        settings: The deadline, and any solver that the user named.
     """
-    primal, dual, settings = program.primal, program.dual, solver.settings
+    primal, dual = program.primal, program.dual
     floor_unit, cost_unit = program.units()
     row_unit, column_unit = primal.scale * floor_unit, dual.scale * cost_unit
     floor, cost = np.maximum(primal.floor / row_unit, -LARGEST), -dual.floor / column_unit
@@ -49,19 +51,19 @@ def generate(
         if size > LARGE_BASIS and joined > FEW_JOINED:
             estimate = interior_point(*restricted, ROUGH if 2 * joined > size else FINE, settings)
         basis = Submatrix(*map(np.searchsorted, (rows, columns), point.basis))
-        if (claim := estimate or solver.solve(*restricted, basis)) is None:
+        if (claim := estimate or solver.solve(*restricted, basis, settings)) is None:
             break
         basis = Submatrix(rows[claim.basis.rows], columns[claim.basis.columns])
         count = max(FEWEST_ADDED, int(ADDED * basis.rows.size))
         u = scattered(claim.u * cost_unit / primal.scale[rows], rows, floor.size)
         if claim.x is None:  # more columns may restore feasibility
-            point = PrimalDual(point.x, point.u, basis)
+            point = Iterate(point.x, point.u, basis)
             rates = np.where(cost < np.inf, dual.product(u) / column_unit, np.inf)
             new_columns = _most_violated(rates / (np.abs(claim.u).max() or 1), columns, count)
             new_rows, joined = rows[:0], new_columns.size
         else:
             x = scattered(claim.x * floor_unit / dual.scale[columns], columns, cost.size)
-            point = PrimalDual(x, u, basis)
+            point = Iterate(x, u, basis)
             slack, reduced = primal.slack(x) / row_unit, dual.slack(u) / column_unit
             new_rows = _most_violated(slack, rows, count)
             new_columns = _most_violated(reduced, columns, count)
@@ -79,7 +81,7 @@ def generate(
     return point
 
 
-def _first_set(program: LinearProgram, start: PrimalDual | None) -> tuple[PrimalDual, Submatrix]:
+def _first_set(program: LinearProgram, start: Iterate | None) -> tuple[Iterate, Submatrix]:
     primal, dual = program.primal, program.dual
     allowed = dual.floor > -np.inf
     origin = program.origin()

@@ -2,17 +2,20 @@
 
 from functools import cached_property
 
-import cvxpy as cp
 import highspy
 import numpy as np
+from scipy import sparse
 
 from robustslope.arrays import Floats
-from robustslope.solving.dispatcher import dispatch, route
+from robustslope.problems.cones import Cones
+from robustslope.problems.conic_form import ConicForm
+from robustslope.solving.dispatch import dispatch, installed_solvers
+from robustslope.solving.generation.basis import basis_near
+from robustslope.solving.generation.linear import Iterate, Submatrix
 from robustslope.solving.highs import new_highs, run_highs
-from robustslope.solving.selector.basis import basis_near
-from robustslope.solving.selector.linear import PrimalDual, Submatrix
 from robustslope.solving.settings import Settings
 
+ACCURACY = 1e-11
 HIGHS_OPTIONS = {
     "presolve": "off",
     "solver": "simplex",
@@ -26,32 +29,37 @@ BASIC, AT_BOUND = highspy.HighsBasisStatus.kBasic, highspy.HighsBasisStatus.kLow
 
 
 class RestrictedSolver:
-    """Calls HiGHS directly, which saves a compilation and lets it start from a basis.
+    """HiGHS, which starts from a basis, and the other solvers if it fails or one is named.
 
     Attributes:
         name: The solver whose claim was returned last.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.name = self._first = route("linear", settings.solver)[0]
+    name = "HIGHS"
 
     @cached_property
     def _highs(self) -> highspy.Highs:
         return new_highs(**HIGHS_OPTIONS)
 
     def solve(
-        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix
-    ) -> PrimalDual | None:
+        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix, settings: Settings
+    ) -> Iterate | None:
         """The claim of the first solver that does not fail."""
-        if self._first == "HIGHS" and (point := self._with_highs(block, floor, cost, basis)):
-            self.name = "HIGHS"
-            return point
-        return None if self.settings.expired else self._with_cvxpy(block, floor, cost)
+        for name in sorted(
+            installed_solvers(), key=lambda name: (name != settings.solver, name != "HIGHS")
+        ):
+            if name == "HIGHS":
+                point = self._with_highs(block, floor, cost, basis, settings)
+            else:
+                point = _without_basis(name, block, floor, cost, settings)
+            if point is not None:
+                self.name = name
+                return point
+        return None
 
     def _with_highs(
-        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix
-    ) -> PrimalDual | None:
+        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix, settings: Settings
+    ) -> Iterate | None:
         highs, (m, k) = self._highs, block.shape
         highs.passModel(
             *(k, m, block.size, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
@@ -64,15 +72,13 @@ class RestrictedSolver:
         if basis.rows.size:
             highs.setBasis(_highs_basis(basis, m, k))
         highs.setOptionValue("simplex_iteration_limit", 1000 + 50 * (m + k))
-        status = run_highs(highs, self.settings.seconds_left)
+        status = run_highs(highs, settings.seconds_left)
         if status == highspy.HighsModelStatus.kOptimal:
             solution = highs.getSolution()
-            return PrimalDual(
-                np.array(solution.col_value), np.array(solution.row_dual), self._basis()
-            )
+            return Iterate(np.array(solution.col_value), np.array(solution.row_dual), self._basis())
         # Asked for a ray that it does not have, HiGHS would solve again, in this thread.
         if status == highspy.HighsModelStatus.kInfeasible and highs.getDualRayExist()[1]:
-            return PrimalDual(None, np.array(highs.getDualRay()[2]), self._basis())
+            return Iterate(None, np.array(highs.getDualRay()[2]), self._basis())
         return None
 
     def _basis(self) -> Submatrix:
@@ -84,21 +90,18 @@ class RestrictedSolver:
             Submatrix(rows, columns) if basis.valid and rows.size == columns.size else Submatrix()
         )
 
-    def _with_cvxpy(self, block: Floats, floor: Floats, cost: Floats) -> PrimalDual | None:
-        x, shortfall = cp.Variable(cost.size, nonneg=True), cp.Variable(nonneg=True)
-        rows = block @ x >= floor
-        outcome = dispatch(cp.Problem(cp.Minimize(cost @ x), [rows]), self.settings)
-        if outcome.status == "solved":
-            self.name = outcome.solver
-            values, u = x.value, rows.dual_value
-            slacks = block @ values - floor, cost - u @ block
-            return PrimalDual(
-                values, u, basis_near(lambda i, j: block[np.ix_(i, j)], values, u, *slacks)
-            )
-        # The multipliers of the smallest shortfall are a ray.
-        rows = block @ x + shortfall >= floor
-        outcome = dispatch(cp.Problem(cp.Minimize(shortfall), [rows]), self.settings)
-        return PrimalDual(None, rows.dual_value) if outcome.status == "solved" else None
+
+def _without_basis(
+    solver: str, block: Floats, floor: Floats, cost: Floats, settings: Settings
+) -> Iterate | None:
+    m, k = block.shape
+    A = -sparse.csc_array(sparse.vstack([sparse.csr_array(block), sparse.eye_array(k)]))
+    b, P = np.append(-floor, np.zeros(k)), sparse.csc_array((k, k))
+    status, x, z = dispatch(ConicForm(P, cost, A, b, Cones(0, m + k)), solver, ACCURACY, settings)
+    u = z[:m]
+    if status != "solved":
+        return Iterate(None, u) if status == "infeasible" else None
+    return Iterate(x, u, basis_near(block, x, u, block @ x - floor, cost - u @ block))
 
 
 def _highs_basis(basis: Submatrix, m: int, k: int) -> highspy.HighsBasis:

@@ -1,0 +1,1 @@
+"""The selectors' fast engine: a large linear program through small ones. It only proposes."""
