@@ -125,25 +125,27 @@ class Columns:
             sums -= np.outer(totals, self.offsets)
         return sums
 
-    def exchanged(self, places: Indices, entering: "Columns") -> "Columns":
-        """With other columns in some places, which may lie past the end. This copy is used up."""
-        count = max(len(self), int(places.max()) + 1)
-        offsets = _extended(self.offsets, count)
-        offsets[places] = entering.offsets
+    def exchanged(self, sources: Indices, entering: "Columns") -> "Columns":
+        """Those of these columns and then the entering ones that `sources` names.
+
+        Columns that keep their place are not copied, so this copy is used up.
+        """
+        old, count = len(self), sources.size
+        offsets = np.concatenate([self.offsets, entering.offsets])[sources]
         if self.is_sparse:
-            sources = np.arange(count)
-            sources[places] = len(self) + np.arange(places.size)
             rows = sparse.vstack([self.rows, entering.rows], format="csr")[sources]
             return Columns(rows, offsets, self.constant)
-        rows = _extended(self.rows, count)
-        rows[places] = entering.rows
+        new = np.flatnonzero(sources >= old)
+        moved = np.flatnonzero((sources < old) & (sources >= count))
+        rows = _resized(self.rows, count)
+        rows[new], rows[moved] = entering.rows, self.rows[sources[moved]]
         result = Columns(rows, offsets, self.constant)
-        result.norms = _extended(self.norms, count)
-        result.norms[places] = entering.norms
-        if self.has_gram and 2 * places.size < count:
-            result.gram = _extended(_extended(self.gram, count).T, count)
-            result.gram[places] = entering.rows @ rows.T
-            result.gram[:, places] = result.gram[places].T
+        result.norms = np.concatenate([self.norms, entering.norms])[sources]
+        if self.has_gram and 2 * new.size < count:
+            known = np.minimum(sources, old - 1)
+            result.gram = self.gram[known].take(known, axis=1)
+            result.gram[new] = entering.rows @ rows.T
+            result.gram[:, new] = result.gram[new].T
         return result
 
 
@@ -173,10 +175,10 @@ def _transposed_columns(matrix: Floats, indices: Indices) -> Floats:
     return rows
 
 
-def _extended(array: Floats, count: int) -> Floats:
-    """The array itself if it has `count` rows, and else a longer copy."""
-    if len(array) == count:
-        return array
-    longer = np.empty((count, *array.shape[1:]))
-    longer[: len(array)] = array
-    return longer
+def _resized(rows: Floats, count: int) -> Floats:
+    """The start of the memory that holds `rows`, or of more memory with some to spare."""
+    store = rows.base if isinstance(rows.base, np.ndarray) else rows
+    if count > len(store) or store.shape[1:] != rows.shape[1:] or not store.flags.c_contiguous:
+        store = np.empty((count + count // 4, rows.shape[1]))
+        store[: min(count, len(rows))] = rows[:count]
+    return store[:count]

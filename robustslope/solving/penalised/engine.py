@@ -46,8 +46,8 @@ class FastEngine:
                 'use method="conic" for other domains.'
             )
         columns = self._start(problem, settings)
-        methods: list[Method] = [ProximalGradient(settings), ProximalNewton(settings)]
-        for method in (*methods, ActiveSet(settings)):
+        methods: list[Method] = [ProximalGradient(settings, problem.design.matrix.size), ProximalNewton(settings), ActiveSet(settings)]
+        for method in methods:
             for point in _optima(columns, method, settings):
                 yield Proposal(*columns.unstacked(point), method.name)
             if settings.expired:
@@ -59,13 +59,13 @@ class FastEngine:
         """The last level's working set, or else that of the best point without coefficients."""
         if (columns := self._columns) is None:
             columns = WorkingSet(problem)
-            guesses = ProximalGradient(settings).guesses(columns.subproblem, columns.point)
+            guesses = ProximalGradient(settings, 0).guesses(columns.subproblem, columns.point)
             columns.point, _ = next(guesses)
             columns.price()
         self._columns = columns
         columns.set_weights(problem)
         if not columns.is_everything:
-            columns.grow()
+            columns.grow(False)
         return columns
 
 
@@ -78,7 +78,7 @@ def _optima(columns: WorkingSet, method: Method, settings: Settings) -> Iterator
         for columns.point, is_optimal in on_one_thread(iterates):
             if not columns.is_everything and (is_optimal or _is_worth_pricing(columns)):
                 columns.price()
-                if has_grown := columns.grow():
+                if has_grown := columns.grow(is_optimal):
                     break
             if is_optimal:
                 yield columns.point

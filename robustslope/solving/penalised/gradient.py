@@ -10,8 +10,8 @@ from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
 
 ROUGH, FINE, FINEST = 1e-2, 1e-4, 1e-7  # steps, relative to the gradient
-ROUGH_STEPS = 30
-FACTORISATIONS = 12  # the steps may cost as much as so many, and then Newton's method is better
+FACES = 12  # the steps may cost as much as so many factorisations; then Newton's method is better
+CHEAP_FACE = 8  # steps. Where a factorisation costs fewer, a slow start is enough to give up
 MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
 
 
@@ -20,18 +20,22 @@ class ProximalGradient:
 
     name = "proximal gradient"
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.curvature = settings, 1.0
+    def __init__(self, settings: Settings, pass_cost: float) -> None:
+        """The dearer a pass over all the columns is, the better a rough point should be."""
+        self.settings, self.pass_cost, self.curvature = settings, pass_cost, 1.0
 
     def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
         """A rough point, and then finer ones for as long as the steps converge."""
-        point, _ = self._descend(problem, point, ROUGH, ROUGH_STEPS)
+        rough_steps = min(max(self.pass_cost // step_cost(problem), 30), 300)
+        point, converged = self._descend(problem, point, ROUGH, int(rough_steps))
         yield point, False
+        steps_per_face = factorisation_cost(problem, point.x) / step_cost(problem)
+        if not converged and steps_per_face < CHEAP_FACE:
+            return
         ranked = sum(np.count_nonzero(point.x[b.part]) for b in problem.blocks if b.is_sorted)
         for tol in (FINEST,) if ranked > MANY_RANKED else (FINE, FINEST):
-            budget = FACTORISATIONS * factorisation_cost(problem, point.x) / step_cost(problem)
-            point, converged = self._descend(problem, point, tol, int(budget))
-            yield point, True
+            point, converged = self._descend(problem, point, tol, int(FACES * steps_per_face))
+            yield point, converged or point.smoothing == problem.smoothing_floor
             if not converged or point.smoothing == problem.smoothing_floor:
                 return
 

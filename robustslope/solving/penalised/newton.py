@@ -19,6 +19,7 @@ from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
 
 FIRST_STRIDE, LAST_STRIDE = 3.0, 1e6  # the geometric mean of the primal and the dual step
+HEAD_START = 20.0  # where a residual remains, its curvature allows so much longer a first stride
 BALANCE = 0.15  # the root of their ratio, relative to |y| / |u|
 IMBALANCE = 10.0  # the factor by which the two sides' moves may differ before that ratio follows
 GROWTH, LEAST_GROWTH = 5.0, 1.3  # of the stride, after few and after many Newton steps
@@ -56,10 +57,12 @@ class ProximalNewton:
     def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
         """Each outer step, and whether its pattern has come to rest."""
         natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
-        self.balance = self.balance or max(natural, point.smoothing)
+        if not self.balance:
+            self.balance = max(natural, point.smoothing)
+            self.stride *= HEAD_START if point.smoothing > 10 * problem.smoothing_floor else 1
         # With many shifts to few coefficients, the primal side takes a fraction of the steps.
         is_tall = problem.diagonal is not None and 2 * problem.width <= problem.y.size
-        side, pattern = PrimalSide if is_tall else DualSide, None
+        side, pattern, move = PrimalSide if is_tall else DualSide, None, 0.0
         while self.strides_left and self.patience and not self.settings.expired:
             steps = self.stride * self.balance, self.stride / self.balance
             reached, effort = _minimise(side(problem, point, *steps), self.settings)
@@ -67,18 +70,18 @@ class ProximalNewton:
             if effort == MOST_STEPS:
                 self.stride, self.patience = self.stride / GROWTH, self.patience - 1
                 continue
-            self._rebalance(problem, point, reached)
+            last_move, move = move, length((reached.x - point.x) / problem.unit_steps**0.5)
+            self._rebalance(move, length(reached.u - point.u))
             point, previous, pattern = reached, pattern, Pattern.of(reached.x, problem.blocks)
             is_last = self.stride == LAST_STRIDE
             self.patience -= is_last
             growth = max(GROWTH ** (1 - effort / MANY_STEPS), LEAST_GROWTH)
             self.stride = min(self.stride * growth, LAST_STRIDE)
             at_rest = effort <= 2 or (previous is not None and pattern.resembles(previous))
-            yield point, is_last or (at_rest and len(pattern) <= point.u.size)
+            yield point, is_last or (at_rest and move <= last_move and len(pattern) <= point.u.size)
 
-    def _rebalance(self, problem: Subproblem, start: Iterate, end: Iterate) -> None:
+    def _rebalance(self, primal: float, dual: float) -> None:
         """Lengthen the step of the side that has further to go."""
-        primal, dual = length((end.x - start.x) / problem.unit_steps**0.5), length(end.u - start.u)
         if primal and dual:
             ratio = min(max(primal / dual / self.balance, IMBALANCE**-3), IMBALANCE**3)
             self.balance *= (ratio / min(max(ratio, 1 / IMBALANCE), IMBALANCE)) ** 0.5

@@ -9,7 +9,7 @@ from robustslope.solving.penalised.columns import INTERCEPT, Columns
 from robustslope.solving.penalised.subproblem import OPTIMAL, Block, Iterate, Subproblem
 
 FEWEST_SPARE = 50  # columns beyond the support
-MOST_EXCHANGES = 8  # at one level. After them the set only grows, and doubles its increments
+MOST_EXCHANGES = 25  # at one level, after which the set only grows. One at an optimum counts five
 
 
 class WorkingSet:
@@ -76,7 +76,7 @@ class WorkingSet:
         self.point = self.subproblem.with_own_dual(self.point)
         self.products = self.design.correlate(self.point.u * self._roots)
 
-    def grow(self) -> bool:
+    def grow(self, is_optimal: bool) -> bool:
         """Take in the columns that break the dual constraint most, if any outside does."""
         assert self.products is not None
         n, p = self.design.shape
@@ -93,14 +93,14 @@ class WorkingSet:
         is_inside[inside] = True
         if is_inside[wanted].all():
             return False
-        self._exchanges += 1
+        self._exchanges += 5 if is_optimal else 1
         fewest = min(FEWEST_SPARE, max(p // 7, 20)) if n > p else FEWEST_SPARE
-        spare = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
-        size = max(support.size + spare, inside.size)
+        spare = max(fewest, min(support.size, 2 * wanted.size + support.size // 8))
+        size = support.size + spare
         scores[support] = np.inf
         if self._exchanges > MOST_EXCHANGES:
             scores[inside] = np.inf
-            size = max(size, inside.size + (15 << self._exchanges - MOST_EXCHANGES))
+            size = max(size, inside.size * 5 // 4 + fewest)
         chosen = np.arange(p) if size > 0.8 * p else np.argpartition(-scores, size)[:size]
         entering = np.sort(chosen[~is_inside[chosen]])
         is_inside[chosen] = False
@@ -109,15 +109,19 @@ class WorkingSet:
         return True
 
     def _exchange(self, leaving: Indices, entering: Indices) -> None:
+        """New columns take the places of those that leave, so that the others need not move."""
         width, x = self.indices.size, self.point.x
-        added = entering.size - leaving.size
-        places = np.concatenate([leaving, width + np.arange(added)])
-        self.indices = np.concatenate([self.indices, np.empty(added, np.intp)])
-        self.indices[places] = entering
-        self.point = self.point._replace(x=np.concatenate([x[:width], np.zeros(added), x[width:]]))
-        if entering.size:
-            columns = Columns.of(self.design, entering, self._roots)
-            self._columns = self._columns.exchanged(places, columns) if width else columns
+        count = width + entering.size - leaving.size
+        sources = np.arange(count)
+        places = np.concatenate([leaving[leaving < count], np.arange(width, count)])
+        sources[places] = np.concatenate(
+            [width + np.arange(entering.size), np.setdiff1d(np.arange(count, width), leaving, True)]
+        )
+        self.indices = np.concatenate([self.indices, entering])[sources]
+        coef = np.concatenate([x[:width], np.zeros(entering.size)])[sources]
+        self.point = self.point._replace(x=np.concatenate([coef, x[width:]]))
+        columns = Columns.of(self.design, entering, self._roots)
+        self._columns = self._columns.exchanged(sources, columns) if width else columns
         self._restrict()
 
     def _restrict(self) -> None:
