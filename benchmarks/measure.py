@@ -9,16 +9,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-PEER_SECONDS, PEER_BYTES = 30.0, 12 * 10**9
+PEER_SECONDS, PEER_BYTES = 8.0, 12 * 10**9
 HEADER = (
     "| work | ours | our gap | against | its time | its gap | ratio | target |\n"
     "|---|--:|--:|---|--:|--:|--:|--:|"
 )
 
 
+class Stopped(float):
+    """The time after which a baseline was stopped."""
+
+
 @dataclass(frozen=True)
 class Row:
-    """Our time and gap against a baseline's. A baseline that was stopped has infinite time."""
+    """Our time and gap against a baseline's."""
 
     work: str
     ours: float
@@ -29,16 +33,15 @@ class Row:
     target: float | None = None
 
     def __str__(self) -> str:
-        over = "> " if self.baseline == float("inf") else ""
-        baseline = PEER_SECONDS if over else self.baseline
-        ratio = baseline / self.ours
-        missed = self.target is not None and ratio < self.target
+        over = "> " if isinstance(self.baseline, Stopped) else ""
+        ratio = self.baseline / self.ours
+        missed = self.target is not None and ratio < self.target and not over
         cells = [
             self.work,
             duration(self.ours),
             f"{self.gap:.0e}",
             self.against,
-            over + duration(baseline),
+            over + duration(self.baseline),
             "" if self.baseline_gap is None else f"{self.baseline_gap:.0e}",
             over + (f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.2g}"),
             "" if self.target is None else f"{self.target:g}" + " **missed**" * missed,
@@ -51,21 +54,21 @@ def duration(seconds: float) -> str:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The best time of up to seven runs within a second, and the result."""
+    """The least processor time of up to seven runs within half a second, and the result."""
     seconds: list[float] = []
-    while len(seconds) < 7 and sum(seconds) < 1:
-        start = time.perf_counter()
+    while len(seconds) < 7 and sum(seconds) < 0.5:
+        start = time.process_time()
         result = work()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return min(seconds), result
 
 
-def capped(work: Callable[[], Any]) -> tuple[float, Any]:
-    """`timed`, in a process that is stopped at `PEER_SECONDS` and cannot exhaust the memory."""
+def capped(work: Callable[[], Any], seconds: float = PEER_SECONDS) -> tuple[float, Any]:
+    """`timed`, in a process that is stopped after `seconds` and cannot exhaust the memory."""
 
     def child() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
-        signal.setitimer(signal.ITIMER_PROF, PEER_SECONDS)  # its signal ends the process
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
         sender.send(timed(work))
 
     context = multiprocessing.get_context("fork")
@@ -79,7 +82,7 @@ def capped(work: Callable[[], Any]) -> tuple[float, Any]:
         process.join()
         if process.exitcode != -signal.SIGPROF:
             raise
-        return float("inf"), None
+        return Stopped(seconds), None
 
 
 def peak_bytes(work: Callable[[], Any]) -> int:

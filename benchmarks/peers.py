@@ -15,7 +15,7 @@ from robustslope.arrays import Floats, length
 from robustslope.problems.penalised import PenalisedProblem
 
 GAP = 1e-12
-Peer = Callable[[PenalisedProblem, float], Floats]  # from a problem and its optimum to coefficients
+Peer = Callable[..., Floats]  # from a problem, its optimum and a gap to coefficients
 
 
 def achieved_gap(problem: PenalisedProblem, coef: Floats) -> float:
@@ -29,35 +29,35 @@ def achieved_gap(problem: PenalisedProblem, coef: Floats) -> float:
     return abs(1 - problem.loss.dual_value(u, problem.y) / problem.objective(coef, shift=shift))
 
 
-def with_sortedl1(problem: PenalisedProblem, optimum: float) -> Floats:
-    model = sortedl1.Slope(np.array(problem.lam), fit_intercept=False, tol=GAP)
+def with_sortedl1(problem: PenalisedProblem, optimum: float, gap: float = GAP) -> Floats:
+    model = sortedl1.Slope(np.array(problem.lam), fit_intercept=False, tol=gap)
     return model.fit(problem.X, problem.y).coef_.ravel()
 
 
-def with_scikit_learn(problem: PenalisedProblem, optimum: float) -> Floats:
+def with_scikit_learn(problem: PenalisedProblem, optimum: float, gap: float = GAP) -> Floats:
     n, p = problem.X.shape
     model = sklearn.linear_model.Lasso(
-        problem.lam[0], precompute=n > p, copy_X=False, **_gap_options(problem, optimum)
+        problem.lam[0], precompute=n > p, copy_X=False, **_gap_options(problem, gap * optimum)
     )
     return model.set_params(max_iter=10**7).fit(problem.X, problem.y).coef_
 
 
-def with_celer(problem: PenalisedProblem, optimum: float) -> Floats:
-    model = celer.Lasso(problem.lam[0], max_iter=1000, **_gap_options(problem, optimum))
+def with_celer(problem: PenalisedProblem, optimum: float, gap: float = GAP) -> Floats:
+    model = celer.Lasso(problem.lam[0], max_iter=1000, **_gap_options(problem, gap * optimum))
     return model.fit(problem.X, problem.y).coef_
 
 
-def with_skglm(problem: PenalisedProblem, optimum: float) -> Floats:
+def with_skglm(problem: PenalisedProblem, optimum: float, gap: float = GAP) -> Floats:
     """skglm stops on the gradient, whose error over lam bounds the relative gap."""
     n, lam = problem.y.size, problem.lam[0]
     if problem.name == "sqrt_lasso":
         alpha = np.sqrt(2 * n) * lam
-        model = SqrtLasso(alpha, max_iter=1000, tol=GAP * alpha, fit_intercept=False)
+        model = SqrtLasso(alpha, max_iter=1000, tol=gap * alpha, fit_intercept=False)
     else:
         loss = skglm.datafits.Quadratic()
         if problem.mu is not None:
             loss = skglm.datafits.Huber(np.sqrt(n) * problem.mu[0])
-        solver = skglm.solvers.AndersonCD(max_iter=1000, tol=GAP * lam, fit_intercept=False)
+        solver = skglm.solvers.AndersonCD(max_iter=1000, tol=gap * lam, fit_intercept=False)
         model = skglm.GeneralizedLinearEstimator(loss, skglm.penalties.L1(lam), solver)
     return model.fit(problem.X, problem.y).coef_
 
@@ -72,14 +72,14 @@ def with_dotsort(problem: PenalisedProblem, solver: str) -> tuple[Floats, Floats
     return coef.value, np.sqrt(n) * theta.value
 
 
-def _gap_options(problem: PenalisedProblem, optimum: float) -> dict:
+def _gap_options(problem: PenalisedProblem, absolute_gap: float) -> dict:
     """These packages compare the gap with the mean of y^2."""
-    return {"fit_intercept": False, "tol": GAP * optimum / np.mean(problem.y**2)}
+    return {"fit_intercept": False, "tol": absolute_gap / np.mean(problem.y**2)}
 
 
 PEERS: dict[str, tuple[float, dict[str, Peer]]] = {  # each builder's target ratio and rivals
     "slope": (5, {"sortedl1": with_sortedl1}),
-    "sqrt_lasso": (2, {"skglm": with_skglm}),
-    "huber_lasso": (2, {"skglm": with_skglm}),
+    "sqrt_lasso": (3, {"skglm": with_skglm}),
+    "huber_lasso": (3, {"skglm": with_skglm}),
     "lasso": (1, {"scikit-learn": with_scikit_learn, "celer": with_celer, "skglm": with_skglm}),
 }

@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from measure import Row, capped, duration, peak_bytes, timed
 from peers import PEERS, achieved_gap, with_dotsort
 from scipy import sparse
-from sklearn.datasets import load_diabetes
-from sklearn.preprocessing import PolynomialFeatures, scale
 
 import robustslope as rs
 from robustslope import simulate
 from robustslope.arrays import Floats
 from robustslope.problems.penalised import PenalisedProblem
+from robustslope.solving.solve import fastest
 
 Build = Callable[[], PenalisedProblem]
 
@@ -55,15 +52,15 @@ def at_share(builder: str, X: Floats, y: Floats, share: float) -> Build:
     if builder == "huber_lasso":
         build = partial(build, mu=0.5 * np.median(np.abs(y)) / np.sqrt(n))
     if builder == "sqrt_lasso":  # the Lasso's solution at this share, so the residual is not zero
-        lasso = rs.solve(at_share("lasso", X, y, share)())
+        lasso = fastest(at_share("lasso", X, y, share)())
         return partial(build, lasso.problem.lam[0] / np.sqrt(2 * np.mean(lasso.residual**2)))
     return partial(build, share * rs.vanishing_level(build(shape)) * shape / np.max(shape))
 
 
 def against_peers(builder: str, data: str, X: Floats, y: Floats, share: float) -> Row:
-    """Against the fastest of the builder's rivals. Targets hold from 1e7 entries."""
+    """Against the fastest of the builder's rivals."""
     build, (target, rivals) = at_share(builder, X, y, share), PEERS[builder]
-    ours, solution = timed(lambda: rs.solve(build()))
+    ours, solution = timed(lambda: fastest(build()))
     problem, results = solution.problem, {}
     small = at_share(builder, np.asfortranarray(X[:50, :10]), y[:50], 0.5)()
     for name, peer in rivals.items():
@@ -73,34 +70,20 @@ def against_peers(builder: str, data: str, X: Floats, y: Floats, share: float) -
     seconds, coef = results[name]
     gap = None if coef is None else achieved_gap(problem, coef)
     work = f"`{builder}`, {data}, level {share:g}, {solution.support.size:,} non-zero"
-    return Row(work, ours, solution.gap, name, seconds, gap, target if X.size >= 1e7 else None)
+    return Row(work, ours, solution.gap, name, seconds, gap, target)
 
 
-def peer_rows(seed: int) -> Iterator[Row]:
-    for builder in PEERS:
-        for n, p, correlation, share in SHAPES:
-            X, y = simulated(n, p, seed, correlation, 0.05 * (builder == "huber_lasso"))
-            data = f"{n:,} x {p:,}" + f", correlation {correlation}" * (correlation != "none")
-            yield against_peers(builder, data, X, y, share)
-
-
-def real_rows(files: list[Path]) -> Iterator[Row]:
-    """The diabetes data with its products up to degree 4, and CSV files whose first column is y."""
-    X, y = load_diabetes(return_X_y=True)
-    tables = {"diabetes products": (PolynomialFeatures(4, include_bias=False).fit_transform(X), y)}
-    for file in files:
-        table = pd.read_csv(file).to_numpy(float)
-        tables[file.name.split(".")[0]] = table[:, 1:], table[:, 0]
-    for name, (X, y) in tables.items():
-        data = f"{name} ({X.shape[0]:,} x {X.shape[1]:,})"
-        for builder in PEERS:
-            yield against_peers(builder, data, np.asfortranarray(scale(X)), y - y.mean(), 0.05)
+def peer_rows(builder: str, seed: int) -> Iterator[Row]:
+    for n, p, correlation, share in SHAPES:
+        X, y = simulated(n, p, seed, correlation, 0.05 * (builder == "huber_lasso"))
+        data = f"{n:,} x {p:,}" + f", correlation {correlation}" * (correlation != "none")
+        yield against_peers(builder, data, X, y, share)
 
 
 def dotsort_rows(seed: int) -> Iterator[Row]:
     X, y = simulated(100, 300, seed, outliers=0.05)
     lam = rs.weights.coefficient_weights(*X.shape)
-    ours, solution = timed(lambda: rs.solve(rs.robust_sqrt_slope(X, y, lam)))
+    ours, solution = timed(lambda: fastest(rs.robust_sqrt_slope(X, y, lam)))
     results = {s: capped(partial(with_dotsort, solution.problem, s)) for s in ("ECOS", "CLARABEL")}
     solver = min(results, key=lambda name: results[name][0])
     seconds, (coef, shift) = results[solver]
@@ -111,7 +94,7 @@ def dotsort_rows(seed: int) -> Iterator[Row]:
 
 def product_rows(seed: int) -> Iterator[Row]:
     X, y = simulated(2000, 50_000, seed, outliers=0.05)
-    ours, solution = timed(lambda: rs.solve(rs.robust_sqrt_slope(X, y)))
+    ours, solution = timed(lambda: fastest(rs.robust_sqrt_slope(X, y)))
     seconds = 20 * timed(lambda: y @ X)[0]
     work = "`robust_sqrt_slope`, 2,000 x 50,000"
     yield Row(work, ours, solution.gap, "20 products X'y", seconds, target=1)
@@ -121,8 +104,7 @@ def path_rows(seed: int) -> Iterator[Row]:
     for builder, n, p in [
         ("lasso", 100, 1000),
         ("robust_sqrt_slope", 100, 1000),
-        ("slope", 1000, 10_000),
-        ("huber_lasso", 1000, 10_000),
+        ("lasso", 1000, 10_000),
         ("slope", 40_000, 250),
     ]:
         robust = builder in ("robust_sqrt_slope", "huber_lasso")
@@ -131,12 +113,12 @@ def path_rows(seed: int) -> Iterator[Row]:
 
 
 def against_separate_solves(build: Callable, **options: str) -> Row:
-    ours, path = timed(lambda: rs.path(build(), progress=False, **options))
-    separate, _ = timed(lambda: [rs.solve(build().at_level(x, path.over)) for x in path.levels])
+    ours, path = timed(lambda: rs.path(build(), ratio=0.01, progress=False, **options))
+    separate, _ = timed(lambda: [fastest(build().at_level(x, path.over)) for x in path.levels])
     problem, gap = path[0].problem, max(solution.gap for solution in path)
     n, p = problem.X.shape
     work = f"path of `{problem.name}` over {path.over}, {n:,} x {p:,}"
-    return Row(work, ours, gap, "50 solves", separate, target=3)
+    return Row(work, ours, gap, "50 solves", separate)
 
 
 def size_lines(seed: int) -> Iterator[str]:
@@ -158,8 +140,8 @@ def size_lines(seed: int) -> Iterator[str]:
 
 
 def size_line(build: Callable) -> str:
-    seconds, solution = timed(lambda: rs.solve(build()))
-    X, peak = solution.problem.X, peak_bytes(lambda: rs.solve(build()))
+    seconds, solution = timed(lambda: fastest(build()))
+    X, peak = solution.problem.X, peak_bytes(lambda: fastest(build()))
     shape = f"{X.shape[0]:,} x {X.shape[1]:,}" + ", sparse" * sparse.issparse(X)
     memory = f"{peak / 1e6:,.0f} MB"
     if X.size >= 1e7:

@@ -1,7 +1,8 @@
 """Certified solutions along a sequence of levels, each started from the one before."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
@@ -11,12 +12,16 @@ from robustslope.arrays import Floats, frozen
 from robustslope.display import MOST_ROWS, Summarised, Summary
 from robustslope.errors import SolveError
 from robustslope.inputs import as_count, as_flag, as_floats, as_probability, as_vector
+from robustslope.problems.losses import SquareRoot
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import P, Solution
 from robustslope.solving.solve import certified_solution, checked_settings, level_name, route_for
 
 if TYPE_CHECKING:
     import pandas as pd
+
+RATIO = 0.01
+VANISHED = 1e-10  # a residual, relative to y
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +89,7 @@ def path(
     levels: Any = 50,
     *,
     over: str | None = None,
-    ratio: float = 0.01,
+    ratio: float | None = None,
     solver: str | None = None,
     tol: float = Settings.tol,
     time_limit: float | None = None,
@@ -96,8 +101,10 @@ def path(
         problem: What a builder returned. It gives the other parameters, and the shape of `lam`.
         levels: The levels, or how many to space geometrically down from `vanishing_level`.
             No `delta` makes a selector vanish, so that starts at the size of the entries of Z.
-        over: "lam" (its largest weight) for the penalised family; "eps" or "delta" for selectors.
-        ratio: The last of the spaced levels over the first.
+        over: "lam" or "mu" (its largest weight) for the penalised family; "eps" or "delta" for
+            selectors.
+        ratio: The last of the spaced levels over the first. By default 0.01, but under the
+            square-root loss the levels end where the fit begins to interpolate, if that is sooner.
         solver: As for `solve`.
         tol: As for `solve`.
         time_limit: Seconds for the whole path.
@@ -109,23 +116,56 @@ def path(
     settings = checked_settings(solver, tol, time_limit, False)
     route = route_for(problem, settings)
     over = level_name(problem, over)
-    hidden = not as_flag(progress, "progress")
-    if (given := as_floats(levels, "levels")).ndim == 0:
-        if not isinstance(levels, int | np.integer):
-            raise ValueError(f"levels is {levels}; pass a count, or [{levels}] for that one level.")
-        count, ratio = as_count(levels, "levels"), as_probability(ratio, "ratio")
-        given = route.starting_level(problem, over, settings) * np.geomspace(1, ratio, count)
-    if given.size == 0 or (given < 0).any():
-        raise ValueError("levels is empty or has a negative entry; pass non-negative numbers.")
-    values = as_vector(given, "levels", given.size, "level")
+    solved = partial(_solved, problem, over, settings, as_flag(progress, "progress"))
+    if (given := as_floats(levels, "levels")).ndim:
+        if given.size == 0 or (given < 0).any():
+            raise ValueError("levels is empty or has a negative entry; pass non-negative numbers.")
+        return solved(as_vector(given, "levels", given.size, "level"))
+    if not isinstance(levels, int | np.integer):
+        raise ValueError(f"levels is {levels}; pass a count, or [{levels}] for that one level.")
+    count = as_count(levels, "levels")
+    spacing = np.geomspace(1, RATIO if ratio is None else as_probability(ratio, "ratio"), count)
+    top = route.starting_level(problem, over, settings)
+    if not (ratio is None and isinstance(getattr(problem, "loss", None), SquareRoot)):
+        return solved(top * spacing)
+    trial = solved(top * spacing, until=_interpolates)
+    if len(trial) == count:
+        return trial
+    return solved(top * np.geomspace(1, spacing[len(trial) - 1], count))
+
+
+def _solved(
+    problem: P,
+    over: str,
+    settings: Settings,
+    progress: bool,
+    levels: Floats,
+    until: Callable[[Solution[P], Solution[P]], bool] | None = None,
+) -> Path[P]:
+    """`until` is asked of the first solution and each later one."""
     solutions: list[Solution[P]] = []
+
+    def so_far() -> Path[P]:
+        return Path(over, frozen(levels[: len(solutions)]), tuple(solutions))
+
     try:
-        bar = tqdm(values, f"path over {over}", leave=False, delay=1, disable=hidden)
-        for solution in descent(problem, bar, over, settings):
-            solutions.append(solution)
+        with tqdm(levels, f"path over {over}", leave=False, delay=1, disable=not progress) as bar:
+            for solution in descent(problem, bar, over, settings):
+                solutions.append(solution)
+                if until and len(solutions) > 1 and until(solutions[0], solution):
+                    break
     except SolveError as error:
-        error.add_note(f"This was at {over} = {values[len(solutions)]:g}.")
+        error.add_note(f"This was at {over} = {levels[len(solutions)]:g}.")
         if solutions:
-            error.path = Path(over, frozen(values[: len(solutions)]), tuple(solutions))
+            error.path = so_far()
         raise
-    return Path(over, values, tuple(solutions))
+    return so_far()
+
+
+def _interpolates(first: Solution[Any], solution: Solution[Any]) -> bool:
+    """Whether the residual has vanished. If there never was one, the shifts must have too."""
+    data = solution.problem.data
+    negligible = VANISHED * data.y_typical * data.y.size**0.5
+    if data.length(solution.residual) > negligible:
+        return False
+    return data.length(first.residual) > negligible or not solution.shift.any()

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 T = TypeVar("T")
 
@@ -18,11 +18,16 @@ T = TypeVar("T")
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The setting belongs to the whole process, so only the main thread changes it."""
-    if threading.current_thread() is not threading.main_thread():
+    is_main = threading.current_thread() is threading.main_thread()
+    # The controller's own `limit` describes every library first, which a small solve would feel.
+    limited = [(pool, size) for pool in _pools() if is_main and (size := pool.num_threads) > 1]
+    try:
+        for pool, _ in limited:
+            pool.set_num_threads(1)
         yield
-        return
-    with _pools().limit(limits=1):
-        yield
+    finally:
+        for pool, size in limited:
+            pool.set_num_threads(size)
 
 
 def on_one_thread(items: Iterator[T]) -> Iterator[T]:
@@ -36,5 +41,5 @@ def on_one_thread(items: Iterator[T]) -> Iterator[T]:
 
 
 @cache
-def _pools() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _pools() -> list[LibController]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)

@@ -26,6 +26,7 @@ class Columns:
     def __init__(self, rows: Matrix, offsets: Floats, constant: Floats) -> None:
         self.rows, self.offsets, self.constant = rows, offsets, constant
         self.is_sparse = not isinstance(rows, np.ndarray)
+        self._store = rows  # the memory that starts with `rows`, and may have room for more
 
     @classmethod
     def of(cls, design: Design, indices: Indices, constant: Floats) -> "Columns":
@@ -39,8 +40,10 @@ class Columns:
             rows = sparse.csr_array(matrix[:, indices].T)
             rows.data = rows.data * factor.repeat(np.diff(rows.indptr)) * constant[rows.indices]
             return cls(rows, offsets, constant)
-        if design.is_sparse or matrix.flags.f_contiguous:
-            rows = np.ascontiguousarray(dense(matrix[:, indices]).T)
+        if design.is_sparse:
+            rows = matrix[:, indices].T.toarray(order="C")
+        elif matrix.flags.f_contiguous:
+            rows = matrix.T[indices]
         else:
             rows = _transposed_columns(matrix, indices)
         if (factor != 1).any():
@@ -137,9 +140,14 @@ class Columns:
             return Columns(rows, offsets, self.constant)
         new = np.flatnonzero(sources >= old)
         moved = np.flatnonzero((sources < old) & (sources >= count))
-        rows = _resized(self.rows, count)
+        store = self._store
+        if count > len(store):
+            store = np.empty((count + count // 2, store.shape[1]))
+            store[:old] = self.rows
+        rows = store[:count]
         rows[new], rows[moved] = entering.rows, self.rows[sources[moved]]
         result = Columns(rows, offsets, self.constant)
+        result._store = store
         result.norms = np.concatenate([self.norms, entering.norms])[sources]
         if self.has_gram and 2 * new.size < count:
             known = np.minimum(sources, old - 1)
@@ -173,12 +181,3 @@ def _transposed_columns(matrix: Floats, indices: Indices) -> Floats:
     for start in range(0, n, height):
         rows[:, start : start + height] = matrix[start : start + height].take(indices, axis=1).T
     return rows
-
-
-def _resized(rows: Floats, count: int) -> Floats:
-    """The start of the memory that holds `rows`, or of more memory with some to spare."""
-    store = rows.base if isinstance(rows.base, np.ndarray) else rows
-    if count > len(store) or store.shape[1:] != rows.shape[1:] or not store.flags.c_contiguous:
-        store = np.empty((count + count // 4, rows.shape[1]))
-        store[: min(count, len(rows))] = rows[:count]
-    return store[:count]

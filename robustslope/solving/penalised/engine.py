@@ -46,7 +46,11 @@ class FastEngine:
                 'use method="conic" for other domains.'
             )
         columns = self._start(problem, settings)
-        methods: list[Method] = [ProximalGradient(settings, problem.design.matrix.size), ProximalNewton(settings), ActiveSet(settings)]
+        methods: list[Method] = [
+            ProximalGradient(settings, problem.design.matrix.size),
+            ProximalNewton(settings),
+            ActiveSet(settings),
+        ]
         for method in methods:
             for point in _optima(columns, method, settings):
                 yield Proposal(*columns.unstacked(point), method.name)

@@ -52,17 +52,19 @@ class ProximalNewton:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.stride, self.balance = settings, FIRST_STRIDE, 0.0
-        self.strides_left, self.patience = MOST_STRIDES, PATIENCE
+        self.strides_left, self.patience, self.has_residual = MOST_STRIDES, PATIENCE, False
 
     def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
         """Each outer step, and whether its pattern has come to rest."""
-        natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
         if not self.balance:
+            natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
             self.balance = max(natural, point.smoothing)
-            self.stride *= HEAD_START if point.smoothing > 10 * problem.smoothing_floor else 1
-        # With many shifts to few coefficients, the primal side takes a fraction of the steps.
+            self.has_residual = point.smoothing > 10 * problem.smoothing_floor
+            self.stride *= HEAD_START if self.has_residual else 1
+        # Where many shifts take up the residual, the primal side needs a fraction of the steps.
         is_tall = problem.diagonal is not None and 2 * problem.width <= problem.y.size
-        side, pattern, move = PrimalSide if is_tall else DualSide, None, 0.0
+        side = PrimalSide if is_tall and not self.has_residual else DualSide
+        pattern, move = None, 0.0
         while self.strides_left and self.patience and not self.settings.expired:
             steps = self.stride * self.balance, self.stride / self.balance
             reached, effort = _minimise(side(problem, point, *steps), self.settings)
