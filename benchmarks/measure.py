@@ -68,7 +68,7 @@ def capped(work: Callable[[], Any], seconds: float = PEER_SECONDS) -> tuple[floa
 
     def child() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
-        signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
+        signal.setitimer(signal.ITIMER_REAL, seconds)  # its signal ends the process
         sender.send(timed(work))
 
     context = multiprocessing.get_context("fork")
@@ -80,7 +80,7 @@ def capped(work: Callable[[], Any], seconds: float = PEER_SECONDS) -> tuple[floa
         return receiver.recv()
     except EOFError:
         process.join()
-        if process.exitcode != -signal.SIGPROF:
+        if process.exitcode != -signal.SIGALRM:
             raise
         return Stopped(seconds), None
 

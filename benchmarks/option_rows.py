@@ -55,11 +55,12 @@ def with_scikit_learn(X: Floats, y: Floats, lam: float, option: dict, optimum: f
 
 def with_skglm(X: Floats, y: Floats, lam: float, option: dict, optimum: float) -> Floats:
     weights, factor = option.get("sample_weight"), option.get("penalty_factor", np.ones(X.shape[1]))
-    return skglm.GeneralizedLinearEstimator(
-        skglm.datafits.Quadratic() if weights is None else skglm.datafits.WeightedQuadratic(weights),
-        skglm.penalties.WeightedL1(lam, factor, positive="domain" in option),
-        skglm.solvers.AndersonCD(max_iter=1000, tol=GAP * lam, fit_intercept=False),
-    ).fit(X, y).coef_  # fmt: skip
+    loss = (
+        skglm.datafits.Quadratic() if weights is None else skglm.datafits.WeightedQuadratic(weights)
+    )
+    penalty = skglm.penalties.WeightedL1(lam, factor, positive="domain" in option)
+    solver = skglm.solvers.AndersonCD(max_iter=1000, tol=GAP * lam, fit_intercept=False)
+    return skglm.GeneralizedLinearEstimator(loss, penalty, solver).fit(X, y).coef_
 
 
 def peer_rows(seed: int) -> Iterator[Row]:

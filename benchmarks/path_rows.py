@@ -36,7 +36,7 @@ def row(seconds: float, path: SolutionPath, *peer: object) -> Row:
 
 
 def adelie_rows(python: Path | None, seed: int) -> Iterator[Row]:
-    """adelie needs NumPy 1, so it runs in another Python. Its loosest tolerance that serves counts."""
+    """adelie needs NumPy 1, so it has its own Python. It gets the loosest tolerance that serves."""
     for n, p in SHAPES if python else []:
         seconds, path = own_path("lasso", n, p, seed)
         with tempfile.TemporaryDirectory() as folder:

@@ -32,10 +32,8 @@ def tables(
         "cvxpy": (HEADER, rows(penalised_rows.dotsort_rows, selector_rows.dense_program_rows)),
         **{name: (HEADER, rows(partial(penalised_rows.peer_rows, name))) for name in PEERS},
         "real": (HEADER, table_rows.rows(files)),
-        "peer-paths": (
-            HEADER,
-            rows(partial(path_rows.adelie_rows, adelie), path_rows.sortedl1_rows),
-        ),
+        "adelie": (HEADER, rows(partial(path_rows.adelie_rows, adelie))),
+        "sortedl1": (HEADER, rows(path_rows.sortedl1_rows)),
         "options": (HEADER, rows(option_rows.own_rows, option_rows.peer_rows)),
         "cliffs": (HEADER, rows(cliff_rows.rows)),
         "products": (HEADER, rows(penalised_rows.product_rows)),

@@ -10,7 +10,6 @@ from penalised_cases import BUILDERS, build, recomputed_gap, regression
 import robustslope as rs
 from robustslope.errors import TooLargeError
 from robustslope.solving.penalised import working_set
-from robustslope.solving.solve import fastest
 
 
 def test_a_time_out_hands_back_a_point_with_its_true_gap():
@@ -30,7 +29,7 @@ def test_a_wrong_polish_is_never_returned(monkeypatch):
         working_set.WorkingSet, "unstacked", lambda self, p: right(self, p._replace(x=1.01 * p.x))
     )
     with pytest.raises(rs.NotCertifiedError) as raised:
-        fastest(build("lasso", *regression(20, 5)))
+        rs.solve(build("lasso", *regression(20, 5)), method="fast")
     assert raised.value.gap > 1e-6
 
 
