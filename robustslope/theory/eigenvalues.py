@@ -42,6 +42,7 @@ def restricted_eigenvalue(rho: float, s: int, *, cone: float = 1.0) -> float:
     """kappa = sqrt(1 - 1 / `largest_alpha`), or 0 where coherence proves nothing.
 
     With unit columns, |X d|^2 / n >= kappa^2 |d_J|_2^2 whenever J has at most s members and
-    |d outside J|_1 <= cone |d_J|_1.
+    |d outside J|_1 <= cone |d_J|_1. This is the slides' kappa. The paper's kappa(s), which the
+    rates take, bounds squared norms, so this stands for its square root.
     """
     return max(0.0, 1 - 1 / largest_alpha(rho, s, cone=cone)) ** 0.5
