@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from robustslope.arrays import Floats, length
 from robustslope.certificates.rounding import allowance, beyond_rounding
@@ -169,11 +170,20 @@ def best_intercept(
 
 
 def dual_bound(problem: PenalisedProblem, dual: Floats) -> float:
-    """A lower bound on the optimal value from any dual point, which is scaled to be feasible.
+    """A lower bound on the optimal value from any dual point, which is made feasible.
 
     X'u is granted its rounding error. Any other domain than the orthant is relaxed to the reals.
     """
     point, (n, p) = DualPoint.of(problem, dual), problem.data.shape
+    free = problem.unpenalised if problem.lam[0] > 0 else np.arange(p)
+    if free.size:  # no scaling makes their products zero, so project
+        root = np.ones(n) if problem.sample_weight is None else np.sqrt(problem.sample_weight)
+        columns = root[:, None] * problem.design.take(free).toarray()
+        columns /= np.linalg.norm(columns, axis=0).clip(1e-300)
+        fit = nnls if problem.nonnegative else np.linalg.lstsq
+        for _ in range(2):
+            fitted = columns @ fit(columns, root * point.per_weight)[0]
+            point = DualPoint.of(problem, point.u - root * fitted)
     return point.value(point.blocks(np.zeros(p), np.zeros(n), point.rounding()))[0]
 
 

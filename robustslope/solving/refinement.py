@@ -70,7 +70,11 @@ class Refinement:
         while not self.settings.expired and len(reduction.offsets) < MOST_OFFSETS:
             if (offset := offset_of(reduced, *rough, width)) is None:
                 break
-            if (finer := self.best(reduction.pulled_in(offset), self.new_engine())) is None:
+            smaller = reduction.pulled_in(offset)
+            # Taking out terms that cancel leaves y as it was, and repeating that gains nothing.
+            if len(reduction.offsets) > 1 and 2 * smaller.data.y_length > reduced.data.y_length:
+                break
+            if (finer := self.best(smaller, self.new_engine())) is None:
                 break
             if (violation := finer.violation(offset)) <= CONDITIONS:
                 return finer.with_gap(violation)
@@ -96,8 +100,8 @@ class Refinement:
             certificate = certificate_of(sketched, proposal, self.settings.target)
             if certificate.gap <= 1 / SKETCH_RANGE:
                 error = data.length(y - huge) + unit * data.length(certificate.residual)
-                coef, shift = proposal.point
-                return (unit * coef, unit * shift), max(10 * error, ACCURACY * data.y_length)
+                (coef, shift), width = proposal.point, max(10 * error, ACCURACY * data.y_length)
+                return ((unit * coef, unit * shift), width) if width < data.y_length / 100 else None
         return None
 
 
@@ -106,5 +110,5 @@ def _finest_detail(problem: PenalisedProblem) -> float:
     typical, (n, p) = problem.data.y_typical, problem.data.shape
     if problem.loss.degree == 1 or problem.lam[0] == 0:
         return typical
-    norm = float(np.sort(problem.design.stored_norms(np.arange(min(p, 5))))[min(p, 5) // 2])
-    return min(typical, n * problem.lam[0] / norm) if norm else typical
+    norms = problem.design.stored_norms(np.arange(0, p, -(-p // 5)))  # a few stand for all
+    return min(typical, n * problem.lam[0] / norms[norms > 0].min()) if norms.any() else typical
