@@ -81,16 +81,21 @@ class Data:
 
     @classmethod
     def on(cls, design: Design, y: Floats, intercept: bool) -> "Data":
-        """Data whose own units are those of `design`. Its X is formed only if it is read."""
-        mean, scale = design.centre * design.factor, np.ones(design.shape[1])
+        """Data whose own units are those of `design`. Its X is formed only if it is read, and
+        is centred unless it is sparse."""
+        mean, scale = design.centre * design.factor * design.is_sparse, np.ones(design.shape[1])
         return cls(None, y, intercept, False, mean, scale, design)
 
     @cached_property
     def X(self) -> Matrix:
         if self.given is not None:
             return self.given
-        matrix = self.design.matrix * self.design.factor
-        return sparse.csc_array(matrix) if self.design.is_sparse else matrix
+        design = self.design
+        return (
+            sparse.csc_array(design.matrix * design.factor)
+            if design.is_sparse
+            else design.toarray()
+        )
 
     @property
     def shape(self) -> tuple[int, int]:

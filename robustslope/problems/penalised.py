@@ -137,7 +137,7 @@ class PenalisedProblem(Problem):
     def dual_bound(self, dual: Any) -> float:
         """A lower bound on the optimal value from any dual point, with one entry per row.
 
-        The point is projected and scaled until it is feasible. Any domain but the orthant is relaxed.
+        The point is first made feasible. Any domain but the orthant is relaxed.
         """
         from robustslope.certificates.penalised import dual_bound
 
