@@ -166,7 +166,7 @@ KNOWN = [
         ),
         (
             "never clips",
-            "shifts ignored",
+            "no shifts",
             "np.inf if problem.mu is None else",
             "np.inf if True else",
         ),

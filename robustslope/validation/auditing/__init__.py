@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import cvxpy as cp
@@ -12,8 +11,8 @@ import numpy as np
 from robustslope.inputs import as_choice, as_count, as_flag, as_number, as_probability
 from robustslope.problems.problem import Problem
 from robustslope.problems.registry import BUILDERS
-from robustslope.validation.auditing import convergence, grouping
-from robustslope.validation.auditing.grouping import Group, conditions, groups_of
+from robustslope.validation.auditing.convergence import by_convergence
+from robustslope.validation.auditing.grouping import UNDECIDED, Group, conditions, groups_of
 from robustslope.validation.auditing.report import Failure, Report, slug, source_of_test
 from robustslope.validation.auditing.runs import Bench, Run
 from robustslope.validation.auditing.search import random_arguments, random_data
@@ -22,14 +21,13 @@ from robustslope.validation.cases import catalogue
 from robustslope.validation.diagnosis import symptoms
 from robustslope.validation.judge import TOL
 from robustslope.validation.recipes import SELECTORS
-from robustslope.validation.statements import OPTIONS, Arguments, as_options, built, options_in
+from robustslope.validation.statements import OPTIONS, Arguments, as_options, built
 
 __all__ = ["Failure", "Report", "audit", "failure_of"]
 
 USUAL = frozenset({"intercept", "standardize", "sparse"})
 ENOUGH = 24  # failures, after which the search has nothing to add
-PROBES = 6  # failures on which convergence is tested
-SEARCHING, EXPLAINING = 0.4, 0.8  # the shares of the time by which each is over
+SEARCHING, EXPLAINING, PROBING = 0.35, 0.55, 0.75  # the shares of the time by which each is over
 VISIBLE = 1e-3  # shrinking keeps an error at least this large, if it was
 
 
@@ -82,13 +80,15 @@ def audit(
     if not (runs := [run for run in attempts if run is not None]):
         raise ValueError("Nothing was tested: the solver or the model declined every problem.")
 
-    left = max(start + EXPLAINING * seconds, time.monotonic() + seconds / 5)
-    runs = [run.until(left) for run in runs]
-    groups = [each for group in groups_of(runs) for each in _decided(bench, group, longer, left)]
-    bench, found = replace(bench, deadline=left + seconds / 5), []
-    for remaining, group in zip(count(len(groups), -1), groups, strict=False):
+    groups = groups_of(runs, start + EXPLAINING * seconds)
+    if groups and groups[-1].kind == UNDECIDED:
+        groups += by_convergence(
+            bench, longer, groups.pop(), bool(groups), start + PROBING * seconds
+        )
+    end, found = max(start + seconds, time.monotonic() + (1 - PROBING) * seconds), []
+    for number, group in enumerate(groups):
         now = time.monotonic()
-        smallest = _smallest(bench, group, now + (bench.deadline - now) / remaining)
+        smallest = _smallest(bench, group, now + (end - now) / min(len(groups) - number, 2))
         failure = failure_of(group, runs, smallest)
         found.append(replace(failure, test=_test(bench, known, failure)))
     taken = BUILDERS[known].attributes if known else ()
@@ -154,60 +154,14 @@ def _cases(
         yield (case.name, case.arguments | data) if builder else (case.kind, data)
 
 
-def _decided(bench: Bench, group: Group, longer: Any, deadline: float) -> Iterator[Group]:
-    """Failures that no cause explains, under the kind that experiments show."""
-    if group.kind != grouping.UNDECIDED:
-        yield group
-        return
-
-    def depends_on_units(run: Run) -> bool:
-        return convergence.settles_in_other_units(bench, run)
-
-    odd = [run for run in group.runs if depends_on_units(run)]
-    if odd:
-        finding = "The solver is right once y is rescaled: a tolerance or a threshold is absolute."
-        yield Group(grouping.UNITS, odd, depends_on_units, ("absolute tolerance",), (finding,))
-    if not (runs := [run for run in group.runs if run not in odd]):
-        return
-    probes = sorted(runs, key=lambda run: (len(options_in(run.arguments)), run.shape[1] > 20))
-    probes = probes[: PROBES if time.monotonic() < deadline else 2]
-    if longer is not None:
-        rests, settles = convergence.longer_votes(bench, longer, probes)
-        is_wrong, is_short = rests > settles and 2 * rests >= len(probes), settles > rests
-        reasons = "A longer run gives the same answers.", "A longer run gives far better answers."
-    else:
-        resting = [convergence.is_at_rest(bench, run) for run in probes]
-        is_wrong = resting.count(True) >= 2
-        easier = [] if is_wrong else [convergence.settles_when_easier(bench, r) for r in probes]
-        is_short = easier.count(True) > easier.count(False)
-        reasons = (
-            "The solver is at rest there: when X b is added to y, its answer b exactly doubles. "
-            "No known mistake explains it.",
-            "The error all but vanishes on a well-conditioned problem with the same solution. "
-            "Give the solver more iterations or a tighter tolerance, or check its step size.",
-        )
-    kind, finding = (
-        grouping.UNDECIDED,
-        (
-            "No known mistake explains this, and it is not clear whether the solver converged."
-            + " Pass longer= to find out." * (longer is None)
-        ),
-    )
-    if is_wrong or is_short:
-        kind = grouping.WRONG_POINT if is_wrong else grouping.NOT_CONVERGED
-        finding = reasons[not is_wrong]
-    has_own_words = runs[0].evidence is None and runs[0].verdict is not None
-    own = runs[0].verdict.findings if has_own_words and isinstance(runs[0].problem, Problem) else ()  # type: ignore[union-attr]
-    yield replace(group, kind=kind, runs=runs, findings=own or (finding,))
-
-
 def _smallest(bench: Bench, group: Group, deadline: float) -> Run:
     def error(run: Run) -> float:
         verdict = run.evidence.bare if run.evidence and not group.causes else run.verdict
         return VISIBLE if verdict is None else min(verdict.error, VISIBLE)
 
-    least = max(map(error, group.runs)) / 10
-    start = min((run for run in group.runs if error(run) >= least), key=lambda run: run.size)
+    runs = group.shown_by or group.runs
+    least = max(map(error, runs)) / 10
+    start = min((run for run in runs if error(run) >= least), key=lambda run: run.size)
     return shrunk(bench, start, lambda run: error(run) >= least and group.includes(run), deadline)
 
 

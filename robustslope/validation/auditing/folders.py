@@ -10,7 +10,7 @@ from robustslope.validation.auditing.grouping import groups_of
 from robustslope.validation.auditing.report import Report
 from robustslope.validation.auditing.runs import Run, judged
 from robustslope.validation.cases import solution_if_feasible
-from robustslope.validation.diagnosis import SECONDS
+from robustslope.validation.diagnosis.causes import SECONDS
 from robustslope.validation.statements import arguments_of
 
 
@@ -21,11 +21,9 @@ def check_folder(cases: Path, answers: Path, tol: float, strict: bool) -> Report
     if not (files := sorted(cases.glob("*.json"))):
         raise ValueError(f"{cases} has no JSON files; `robustslope cases {cases}` writes some.")
     runs = [_run(file, answers / file.name, tol, strict) for file in files]
-    deadline = time.monotonic() + SECONDS
-    runs = [run.until(deadline) for run in runs]
     failures = [
         failure_of(group, runs, min(group.runs, key=lambda run: run.size))
-        for group in groups_of(runs)
+        for group in groups_of(runs, time.monotonic() + SECONDS)
     ]
     verdicts = {run.name: run.verdict for run in runs}
     return Report(model=str(cases), failures=tuple(failures), verdicts=verdicts)

@@ -1,5 +1,6 @@
 """Sort failures by cause. Across many problems, a cause that fits one by chance is found out."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -24,16 +25,17 @@ BLOWN_UP = 1e4  # a fit that is off by this many typical errors
 
 @dataclass(frozen=True)
 class Group:
-    """Failures of one kind, and how to recognise another."""
+    """Failures of one kind, how to recognise another, and if only some show it, which."""
 
     kind: str
     runs: Sequence[Run]
     includes: Callable[[Run], bool]
     causes: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
+    shown_by: Sequence[Run] = ()
 
 
-def groups_of(runs: Sequence[Run]) -> list[Group]:
+def groups_of(runs: Sequence[Run], deadline: float) -> list[Group]:
     """The failures in groups. Those that nothing explains come last, as `UNDECIDED`."""
     failed = [run for run in runs if not run.ok]
     passed = [run for run in runs if run.ok and run.evidence is not None]
@@ -48,7 +50,7 @@ def groups_of(runs: Sequence[Run]) -> list[Group]:
     for place in dict.fromkeys(_place(run) for run in failed if run.error):
         kind = UNUSABLE if str(place).startswith("The answer") else RAISED
         take(Group(kind, (), lambda run, own=place: _place(run) == own))  # type: ignore[misc]
-    while causes := _best_causes(failed, passed, total):
+    while causes := _best_causes(failed, passed, total, deadline):
         names = tuple(cause.name for cause in causes)
         take(Group(WRONG_POINT, (), _explained_by(causes[0]), names))
         evidence = [run.evidence for run in groups[-1].runs if run.evidence]
@@ -97,12 +99,18 @@ def _features(run: Run) -> Iterator[str]:
     yield from (name for name, is_present in features.items() if is_present)
 
 
-def _best_causes(runs: Sequence[Run], passed: Sequence[Run], total: int) -> list[Cause]:
+def _best_causes(
+    runs: Sequence[Run], passed: Sequence[Run], total: int, deadline: float
+) -> list[Cause]:
     """The causes that explain most of these failures, out of `total`, and spoil no like pass."""
     failed = {run.evidence: run for run in runs if run.evidence is not None}
     telling = sorted(failed, key=lambda each: (-min(_freedom(each), 3), each.coef.size > 50))
     sources = _spread(telling[: 3 * SOURCES], SOURCES)
-    proposed = {cause.name: cause for each in sources for cause in supported_causes(each)}
+    proposed: dict[str, Cause] = {}
+    for number, source in enumerate(sources):
+        # Only the search for causes is cut short. One that is found is always tested in full.
+        if time.monotonic() < deadline or (number < 2 and len(runs) == total):
+            proposed |= {cause.name: cause for cause in supported_causes(source)}
     tests = {*sources, *telling[:TESTS], *_spread(telling[TESTS:], TESTS // 2)}
     explained: dict[Cause, set[Evidence]] = {}
     for cause in proposed.values():

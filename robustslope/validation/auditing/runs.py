@@ -50,10 +50,6 @@ class Run:
     def ok(self) -> bool:
         return self.verdict is not None and self.verdict.ok
 
-    def until(self, deadline: float) -> "Run":
-        """The run, with the time by which the testing of causes on it ends."""
-        return replace(self, evidence=self.evidence and replace(self.evidence, deadline=deadline))
-
     @cached_property
     def shape(self) -> tuple[int, int]:
         return np.shape(self.arguments["X"])  # type: ignore[return-value]
@@ -80,7 +76,6 @@ class Bench:
     model: Callable[..., Any]
     tol: float
     strict: bool
-    deadline: float = float("inf")
 
     def run(self, name: str, arguments: Arguments) -> Run | None:
         """None if the problem has no certified answer, or the solver declines it."""
@@ -102,7 +97,7 @@ class Bench:
             place = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}, line {place.lineno}"
             return replace(run, error=f"{type(error).__name__} at {where}: {error!s:.200}")
-        return judged(run, reference, self.tol, self.strict).until(self.deadline)
+        return judged(run, reference, self.tol, self.strict)
 
     def answer(self, arguments: Arguments, takes_problem: bool) -> Any:
         """What the solver returns. It gets data of its own, which it may spoil."""
@@ -132,4 +127,4 @@ def judged(run: Run, reference: Any, tol: float, strict: bool) -> Run:
     verdict = verdict_on(reference, answer, tol, strict)
     if reference is None or answer is None or not answer.is_finite:
         return replace(run, verdict=verdict)
-    return replace(run, verdict=verdict, evidence=Evidence(reference, answer, verdict, np.inf))
+    return replace(run, verdict=verdict, evidence=Evidence(reference, answer, verdict))

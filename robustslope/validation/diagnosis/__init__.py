@@ -7,7 +7,7 @@ from typing import Any
 
 from robustslope.solving.solution import Solution
 from robustslope.validation.answer import Answer
-from robustslope.validation.diagnosis.causes import BETTER, EXACT, Cause, Evidence
+from robustslope.validation.diagnosis.causes import BETTER, EXACT, SECONDS, Cause, Evidence
 from robustslope.validation.diagnosis.fixed_points import FIXED_POINTS
 from robustslope.validation.diagnosis.misreadings import EXTRAS, MISREADINGS
 from robustslope.validation.diagnosis.multiples import Multiple, multiples
@@ -15,7 +15,6 @@ from robustslope.validation.magnitudes import Magnitudes
 from robustslope.validation.measures import domain_violation
 from robustslope.validation.verdict import Verdict
 
-SECONDS = 20.0  # for all the problems that are solved only to explain one failure
 CLOSE = 1e-2  # an error this small, with no cause, may be a lack of convergence
 
 

@@ -19,6 +19,7 @@ from robustslope.validation.verdict import Verdict
 ROUGH = 1e-4  # a solver at its default tolerance is about this close to the problem it solves
 BETTER = 1e3  # and a cause must fit this much better than the stated problem does
 EXACT = 1e-14  # misfits below this are all rounding
+SECONDS = 20.0  # for all the problems that `check` solves only to explain one failure
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ class Evidence:
     reference: Solution[Any]
     answer: Answer
     verdict: Verdict
-    deadline: float
+    deadline: float = float("inf")
     _known: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -60,7 +61,7 @@ class Evidence:
 
     def solve(self, problem: Problem) -> Solution[Any] | None:
         """The certified solution, if there is one and there is time for it."""
-        seconds = self.seconds_left
+        seconds = min(self.seconds_left, SECONDS)
         try:
             return fastest(problem, time_limit=seconds) if seconds > 0 else None
         except SolveError:

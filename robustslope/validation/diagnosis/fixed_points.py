@@ -56,9 +56,9 @@ class FaultyProx(Cause):
         unit = np.abs(block.x).max() / block.weights[0]
 
         def share(log_step: float) -> float:
-            """The faulty map's movement, as a share of the right one's."""
+            """The faulty map's movement, as a share of the right one's and of the point."""
             step = unit * np.exp(log_step)
-            right = block.movement(prox_sorted_l1, step)
+            right = min(block.movement(prox_sorted_l1, step), length(block.x) / step)
             is_clear = right > 1e-6 * block.weights[0]
             return (block.movement(self.prox, step) / right) ** 2 if is_clear else np.inf
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Mask
+from robustslope.problems.design import dense
 from robustslope.problems.losses import Squared
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.registry import delta_for_growth
@@ -264,7 +265,11 @@ _solves(
 
 def _centred_only(problem: Any, centres_X: bool) -> list[Arguments]:
     data = problem.data
-    if not data.intercept or data.X.size > MOST_COPIED or (centres_X and problem.mu is None):
+    if (
+        not data.intercept
+        or np.prod(data.shape) > MOST_COPIED
+        or (centres_X and problem.mu is None)
+    ):
         return []
     X = data.design.toarray() * data.scale if centres_X else data.X
     factor = data.scale * (1 if problem.penalty_factor is None else problem.penalty_factor)
@@ -293,23 +298,16 @@ _solves(
 )
 def _(evidence: Evidence) -> Iterable[float]:
     problem, data = evidence.problem, evidence.problem.data
-    if not data.intercept or data.X.size > MOST_COPIED or not problem.region.is_reals:
+    if not data.intercept or np.prod(data.shape) > MOST_COPIED or not problem.region.is_reals:
         return
-    stack = sparse.hstack if sparse.issparse(data.X) else np.hstack
     factor = data.scale * (1 if problem.penalty_factor is None else problem.penalty_factor)
-    solution = evidence.solve(
-        restated(
-            problem,
-            X=stack([data.X, np.ones((data.y.size, 1))]),
-            lam=np.append(problem.lam, problem.lam[-1]),
-            penalty_factor=np.append(factor, 1),
-            intercept=False,
-            standardize=False,
-        )
-    )
-    if solution is not None:
-        answer = Answer(np.append(evidence.coef, solution.coef[-1]))
-        yield measure(solution, answer, evidence.verdict.tol).error
+    for X in (dense(data.X), data.design.toarray() * data.scale):
+        changes = {"X": np.hstack([X, np.ones((data.y.size, 1))]), "intercept": False}
+        changes |= {"lam": np.append(problem.lam, problem.lam[-1]), "standardize": False}
+        solution = evidence.solve(restated(problem, penalty_factor=np.append(factor, 1), **changes))
+        if solution is not None:
+            answer = Answer(np.append(evidence.coef, solution.coef[-1]))
+            yield measure(solution, answer, evidence.verdict.tol).error
 
 
 @_cause(
@@ -335,7 +333,9 @@ def _(evidence: Evidence) -> Iterable[float | None]:
 
 
 @_cause(
-    "shifts ignored", "The answer is optimal without shifts, as if mu were huge.", PenalisedProblem
+    "no shifts",
+    "The answer is optimal without shifts: they are left out, or mu is far too large.",
+    PenalisedProblem,
 )
 def _(evidence: Evidence) -> Iterable[float | None]:
     if evidence.problem.mu is not None:

@@ -16,7 +16,7 @@ from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
 from robustslope.problems.registry import delta_for_growth
 from robustslope.problems.selector import SelectorProblem
-from robustslope.validation.diagnosis.causes import ROUGH, Cause, Evidence
+from robustslope.validation.diagnosis.causes import EXACT, ROUGH, Cause, Evidence
 from robustslope.validation.diagnosis.factors import factors_near, recognisable_factors
 from robustslope.validation.diagnosis.stationarity import Stationarity
 
@@ -58,7 +58,8 @@ class Multiple(Cause):
         return min(self._misfits(evidence))[1]
 
     def misfit(self, evidence: Evidence) -> float | None:
-        return min(self._misfits(evidence), default=(None,))[0]
+        least = min(self._misfits(evidence), default=(np.inf,))[0]
+        return least if least < np.inf else None
 
     def _misfits(self, evidence: Evidence) -> Iterator[tuple[float, float]]:
         if self.factor is not None:
@@ -68,15 +69,7 @@ class Multiple(Cause):
             values = []
         else:
             values = [g.value for g in _guesses(evidence) if g.parameters == self.parameters]
-        for value in values:
-            error = evidence.once(
-                (self.parameters, value),
-                lambda v=value: evidence.error_on(  # type: ignore[misc]
-                    _rescaled(evidence.problem, self.parameters, v)
-                ),
-            )
-            if error is not None:
-                yield error, value
+        return ((_misfit(evidence, self.parameters, value), value) for value in values)
 
     def finding(self, evidence: Sequence[Evidence]) -> str:
         start = f"The answer is optimal for {self.scaled} multiplied by"
@@ -119,6 +112,16 @@ def multiples(evidence: Evidence) -> Iterator[Multiple]:
         yield Multiple(guess.parameters, None)
         for factor in factors_near(guess.value, evidence.problem.y.size, SNAP):
             yield Multiple(guess.parameters, factor)
+    if getattr(evidence.problem, "mu", None) is not None:  # these can hide the value of mu
+        yield from (Multiple(("mu",), factor) for factor in ("sqrt(n)", "1/sqrt(n)"))
+
+
+def _misfit(evidence: Evidence, parameters: tuple[str, ...], value: float) -> float:
+    def compute() -> float:
+        error = evidence.error_on(_rescaled(evidence.problem, parameters, value))
+        return np.inf if error is None else error
+
+    return evidence.once((parameters, value), compute)
 
 
 def _has_range(evidence: Evidence) -> bool:
@@ -161,16 +164,17 @@ def _penalty_guesses(problem: PenalisedProblem, evidence: Evidence) -> Iterator[
         return
     b = evidence.coef * problem.data.scale
     stationary = Stationarity(problem, b)
-    found = [(each, Guess(each.lam, ("lam",))) for each in stationary.where(lambda x: x.mu - 1)]
+    plain = list(stationary.where(lambda x: x.mu - 1)) or [stationary.unshifted]
+    found = [(each, Guess(each.lam, ("lam",))) for each in plain]
     if problem.mu is not None and b.any():
-        both, only_mu = (
-            stationary.where(lambda x: x.mu - x.lam),
-            stationary.where(lambda x: x.lam - 1),
-        )
+        both = [*stationary.where(lambda x: x.mu - x.lam), stationary.unshifted]
         found += [(each, Guess(each.lam, ("lam", "mu"))) for each in both]
-        found += [(each, Guess(each.mu, ("mu",))) for each in only_mu]
-    yield from (scale for each, scale in found if stationary.defect(each) <= MOST_DEFECT)
+        found += [(x, Guess(x.mu, ("mu",))) for x in stationary.where(lambda x: x.lam - 1)]
+    guesses = [guess for each, guess in found if stationary.defect(each) <= MOST_DEFECT]
+    yield from guesses
     if not (isinstance(problem.loss, SquareRoot) and b.any()):
+        return
+    if any(_misfit(evidence, each.parameters, each.value) <= EXACT**0.5 for each in guesses):
         return
 
     # A zero residual gives no dual point, and is optimal over a range of multiples.

@@ -38,10 +38,7 @@ class Stationarity:
     b: Floats
 
     def where(self, condition: Callable[[Multipliers], float]) -> Iterator[Multipliers]:
-        """Those at which `condition` is zero. Without shifts there is only one."""
-        if self.problem.mu is None or not self._grid:
-            yield self._of(self.centred_errors, 0.0)
-            return
+        """Those with shifts at which `condition` is zero."""
         knees, values = list(self._grid), [condition(each) for each in self._grid.values()]
         for i in np.flatnonzero(np.diff(np.sign(values))):
             knee = brentq(
@@ -53,7 +50,11 @@ class Stationarity:
                 disp=False,
             )
             yield self._at(knee)
-        yield self._grid[knees[-1]]  # no row is shifted, whatever larger multiple mu has
+
+    @property
+    def unshifted(self) -> Multipliers:
+        """Those at which no row is shifted, as at any larger multiple of mu."""
+        return self._of(self.centred_errors, 0.0)
 
     def defect(self, multipliers: Multipliers) -> float:
         """By what share the dual point breaks the constraint of its own multiple of lam."""
