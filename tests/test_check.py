@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
 import pytest
 
 import robustslope as rs
-from robustslope.problems.registry import BUILDERS, rebuilt
+from robustslope.problems.registry import BUILDERS
 from robustslope.validation import assert_optimal, case
+from robustslope.validation.statements import restated
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((40, 6))
@@ -170,7 +172,7 @@ def test_a_constant_response(build, level):
 def test_the_implied_scale_is_found(name, parameters, scale, factor):
     subject = case(name)
     changes = {each: scale * getattr(subject.problem, each) for each in parameters}
-    verdict = rs.check(subject, rs.solve(rebuilt(subject.problem, **changes)).coef)
+    verdict = rs.check(subject, rs.solve(restated(subject.problem, **changes)).coef)
     assert not verdict.ok
     assert verdict.implied_scale == pytest.approx(scale, abs=1e-6)
     assert (verdict.scaled, verdict.factor) == (" and ".join(parameters), factor)
@@ -178,10 +180,10 @@ def test_the_implied_scale_is_found(name, parameters, scale, factor):
 
 def test_an_implied_scale_is_true_where_the_residual_is_zero():
     problem = case("sqrt_lasso-wide").problem
-    coef = rs.solve(rebuilt(problem, lam=problem.lam / 60**0.5)).coef
+    coef = rs.solve(restated(problem, lam=problem.lam / 60**0.5)).coef
     verdict = rs.check(problem, coef)
     assert "range" in verdict.findings[0]
-    assert rs.check(rebuilt(problem, lam=problem.lam * verdict.implied_scale), coef).ok
+    assert rs.check(restated(problem, lam=problem.lam * verdict.implied_scale), coef).ok
 
 
 def test_a_rough_answer_to_another_convention_is_still_diagnosed():
@@ -262,3 +264,109 @@ def test_bad_input_is_refused(arguments, message):
 @pytest.mark.parametrize("name", ["slope-easy", "robust_sqrt_slope-easy"])
 def test_a_vanishingly_small_answer_gets_a_verdict(name):
     assert not rs.check(case(name), 1e-120 * case(name).solution.coef).ok
+
+
+@pytest.mark.parametrize("size", [1e9, 1e15, 1e20])
+@pytest.mark.parametrize("build", [rs.lasso, rs.sqrt_slope, partial(rs.robust_sqrt_slope, mu=0.2)])
+def test_a_fill_value_that_a_dummy_absorbs_hides_no_error(build, size):
+    site = np.arange(40) < 12
+
+    def stated(fill):
+        return build(np.c_[site, X], np.where(site, fill, Y), 0.05, intercept=True)
+
+    right = rs.solve(stated(1e4)).coef.copy()  # only the dummy's coefficient depends on the fill
+    right[0] += size - 1e4
+    solution = rs.solve(stated(size))
+    assert rs.check(solution, right).ok
+    for wrong in (np.append(right[0], np.zeros(6)), right * [1, 1, 1.01, 1, 1, 1, 1]):
+        assert not rs.check(solution, wrong, explain=False).ok
+
+
+@pytest.mark.parametrize("size", [1e9, 1e12, 1e15])
+def test_a_column_of_ones_under_a_huge_mean_hides_no_error(size):
+    design, y = np.c_[np.ones(40), X], Y + size
+    right = rs.solve(rs.lasso(design, y - size + 100, 0.05)).coef + np.eye(7)[0] * (size - 100)
+    solution = rs.solve(rs.lasso(design, y, 0.05))
+    assert rs.check(solution, right).ok
+    assert not rs.check(solution, right * [1, 1, 1.01, 1, 1, 1, 1], explain=False).ok
+
+
+@pytest.mark.parametrize("kind", ["row-weights", "weighted-scales", "column-factors", "box"])
+@pytest.mark.parametrize("builder", ["sqrt_slope", "huber_lasso", "robust_sqrt_slope"])
+def test_the_objective_with_options_is_that_of_the_program(builder, kind):
+    subject = case(f"{builder}-{kind}")
+    coef = subject.solution.coef * 0.9
+    program = subject.problem.to_cvxpy()
+    fixed = cp.Problem(program.objective, [*program.constraints, program.var_dict["coef"] == coef])
+    verdict = rs.check(subject, coef, explain=False)
+    assert not verdict.ok
+    assert verdict.objective == pytest.approx(fixed.solve(cp.CLARABEL), rel=1e-6)
+    assert rs.check(subject, subject.solution.coef * (1 - 1e-9)).ok
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "cause"),
+    [
+        ("slope-row-weights", {"sample_weight": None}, "sample_weight ignored"),
+        ("huber_lasso-weighted-scales", {"lam": 0.3}, "lam times 2"),
+        ("sqrt_lasso-column-factors", {"penalty_factor": None}, "penalty_factor ignored"),
+        ("lasso-column-factors", {"lam": 0.125}, "lam times 1/2"),
+        ("lasso-nonnegative", {"lam": 0.5}, "lam times 2"),
+        ("lasso-box", {"domain": "reals"}, "domain ignored"),
+    ],
+)
+def test_a_cause_is_found_under_the_options(name, changes, cause):
+    subject = case(name)
+    assert rs.check(subject, rs.solve(restated(subject.problem, **changes)).coef).causes == (cause,)
+
+
+def test_mu_shifted_by_a_rank_is_not_put_down_to_n_minus_one():
+    problem = case("robust_sqrt_slope-easy").problem
+    shifted = restated(problem, mu=np.append(problem.mu[1:], problem.mu[-1]))
+    verdict = rs.check(problem, rs.solve(shifted).coef)
+    assert verdict.causes == ("mu shifted by one rank",)
+
+
+def test_where_several_causes_fit_all_are_listed():
+    # With every row beyond the knee, a smaller knee and a larger lam come to the same thing.
+    problem = rs.huber_lasso(X, Y, 0.002, 0.002)
+    verdict = rs.check(problem, rs.solve(restated(problem, mu=0.002 / 40**0.5)).coef)
+    assert "mu times 1/sqrt(n)" in verdict.causes
+    solution = case("lasso-every-column").solution
+    verdict = rs.check(
+        solution,
+        np.append(
+            rs.solve(restated(solution.problem, X=solution.problem.X[:, :-1], lam=0.25)).coef, 0
+        ),
+    )
+    assert verdict.causes == ("last column skipped", "columns left out")
+    assert "all fit" in verdict.findings[-1]
+
+
+@pytest.mark.parametrize("gap", [1e-4, 1e-6])
+@pytest.mark.parametrize("lam", [0, 1e-3])
+def test_a_near_copy_of_a_column_excuses_its_coefficients_and_no_others(lam, gap):
+    design = np.c_[X, X[:, 0] + gap * RNG.standard_normal(40)]
+    solution = rs.solve(rs.lasso(design, Y, lam))
+    move = 0.02 * (solution.coef[0] - solution.coef[6]) * np.array([-1, 0, 0, 0, 0, 0, 1])
+    move *= 1 if lam else 0.1
+    verdict = rs.check(solution, solution.coef + move)
+    assert verdict.ok
+    assert verdict.ill_determined == (0, 6)
+    assert "nearly dependent" in verdict.findings[0]
+    assert not rs.check(solution, solution.coef + move + 0.01 * np.eye(7)[1], explain=False).ok
+
+
+def test_a_pass_explains_its_missing_columns_and_strict_fails_it():
+    problem = rs.lasso(3**0.5 * np.eye(3), 3**0.5 * np.array([3, 2, 1.0001]), 1)  # (2, 1, 1e-4)
+    verdict = rs.check(problem, [2, 1, 0])
+    assert (verdict.ok, verdict.missing) == (True, (2,))
+    assert "strict=True" in verdict.findings[0]
+    assert "columns left out" in rs.check(problem, [2, 1, 0], strict=True).causes
+    assert rs.check(problem, [2, 1, 1.01e-4], strict=True).ok
+
+
+def test_a_builder_that_is_not_registered_is_diagnosed():
+    problem = replace(rs.slope(X, Y, np.linspace(0.3, 0.1, 6)), name="oscar")
+    verdict = rs.check(problem, rs.solve(restated(problem, intercept=True)).coef)
+    assert verdict.causes == ("intercept added",)

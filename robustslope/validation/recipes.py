@@ -244,6 +244,12 @@ def column_factors(builder: str) -> Arguments:
     return every_column(builder) | {"penalty_factor": np.array([0.25, 2, 1, 0, 4, 0.5])}
 
 
+@_recipe(PENALISED, "Bounds that are ignored, or applied by clipping afterwards.")
+def box(builder: str) -> Arguments:
+    bounds = Polyhedron(np.vstack([np.eye(8), -np.eye(8)]), np.repeat([2.0, 1.0], 8))
+    return easy(builder) | {"domain": bounds}
+
+
 @_recipe(ALL, "Sparse code that centres wrongly or divides by the norm of an empty column.")
 def sparse_matrix(builder: str) -> Arguments:
     X = 2 * _draw("X", 30, 12) * (_draw("mask", 30, 12) > 0.5)

@@ -13,8 +13,10 @@ from robustslope.problems.losses import Squared
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.completion import completed
 
-ROUNDS = 30
-SETTLED = 1e-11  # a relative change of c and s; the objective then errs by its square
+ROUNDS = 80
+BISECTIONS = 56
+SHRINK = 0.1  # the most by which s falls in one round, as it does all the way to a zero residual
+SETTLED = 1e-14  # a change of c and s, relative to the errors
 
 
 def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tuple[Floats, Floats]:
@@ -24,24 +26,37 @@ def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tup
     level = np.median(errors, axis=1) if is_free else np.zeros(count)
     shifts, rows = np.zeros(errors.shape), np.flatnonzero(errors.any(axis=1))
     is_squared = isinstance(problem.loss, Squared)
-    spread = np.median(np.abs(errors - level[:, None]), axis=1)
+    spread = np.median(np.abs(errors - level[:, None])[:, problem.data.counted], axis=1)
     softness = np.full(count, float(n)) if is_squared else 2 * n * spread
-    for _ in range(ROUNDS if problem.sample_weight is None else 0):
+    w = np.ones(n) if problem.sample_weight is None else problem.sample_weight
+    if not is_squared and w.max() * weights @ weights <= 0.5 / n:  # shifts cost less than the loss
+        level = _sorted_median(errors, w, weights) if is_free else level
+        return level, errors - level[:, None]
+    reach, last = spread.copy(), np.zeros(count)
+    for _ in range(ROUNDS if problem.sample_weight is None or not np.ptp(weights) else 0):
         if rows.size == 0:
             break
         left, s = errors[rows] - level[rows, None], softness[rows]
         shifts[rows], slopes, ones = _prox_rows(left, s, weights)
         unexplained = left - shifts[rows] - s[:, None] * slopes
-        with np.errstate(divide="ignore", invalid="ignore"):
-            step = (unexplained.sum(axis=1) + s * slopes.sum(axis=1)) / ones.sum(axis=1).clip(0.5)
-            step = step.clip(-spread[rows], spread[rows]) * is_free
-            room = (0.5 / n - _squares(slopes)).clip(0)
-            growth = np.sqrt(_squares(unexplained - step[:, None] * ones) / room) / s
-        growth = np.ones(rows.size) if is_squared else np.nan_to_num(growth, nan=2).clip(0.25, 2)
-        is_moving = (np.abs(step) >= SETTLED * spread[rows]) | (np.abs(growth - 1) >= SETTLED)
+        curvature = ones @ w
+        # The step of c is offset + drift * s. Where no row is left to feel c, it is a long one.
+        offset, drift = (is_free * (x @ w) / curvature.clip(1e-6) for x in (unexplained, slopes))
+        new = s
+        if not is_squared:
+            room = 0.5 / n - (slopes - drift[:, None] * ones) ** 2 @ w
+            with np.errstate(divide="ignore", invalid="ignore"):
+                new = np.sqrt((unexplained - offset[:, None] * ones) ** 2 @ w / room.clip(0))
+            is_blind = is_free & (curvature < 1e-6)
+            new = np.nan_to_num(new, nan=np.inf).clip(s * np.where(is_blind, 1, SHRINK), 2 * s)
+        step = offset + drift * new
+        reach[rows] *= np.where(step * last[rows] < 0, 0.5, 1)
+        last[rows] = step = step.clip(-reach[rows], reach[rows])
+        small = SETTLED * spread[rows]
+        is_moving = (np.abs(step) >= small) | (np.abs(new - s) >= n * small)
         rows = rows[is_moving]
         level[rows] += step[is_moving]
-        softness[rows] *= growth[is_moving]
+        softness[rows] = new[is_moving]
     for row in rows:
         level[row], shifts[row] = _solved(problem, errors[row], is_free)
     return level, shifts
@@ -68,8 +83,16 @@ def _prox_rows(v: Floats, steps: Floats, weights: Floats) -> tuple[Floats, Float
     return by_entry(sizes * counts), slopes, 1 - by_entry(np.add.reduceat(signs, edges[:-1]))
 
 
-def _squares(rows: Floats) -> Floats:
-    return np.einsum("ij,ij->i", rows, rows)
+def _sorted_median(errors: Floats, w: Floats, weights: Floats) -> Floats:
+    """For each row, the c that minimises J(w * (errors - c)), by bisection on its slope."""
+    low, high = errors.min(axis=1), errors.max(axis=1)
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        left = w * (errors - middle[:, None])
+        ranked = np.take_along_axis(w * np.sign(left), np.argsort(-np.abs(left), axis=1), axis=1)
+        is_above = ranked @ weights > 0
+        low, high = np.where(is_above, middle, low), np.where(is_above, high, middle)
+    return (low + high) / 2
 
 
 def _solved(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tuple[float, Floats]:

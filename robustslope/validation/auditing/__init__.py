@@ -155,11 +155,13 @@ def _cases(
 
 
 def _smallest(bench: Bench, group: Group, deadline: float) -> Run:
+    runs = group.shown_by or group.runs
+    shows_in_coef = any(run.evidence and not run.evidence.bare.ok for run in runs)
+
     def error(run: Run) -> float:
-        verdict = run.evidence.bare if run.evidence and not group.causes else run.verdict
+        verdict = run.evidence.bare if run.evidence and shows_in_coef else run.verdict
         return VISIBLE if verdict is None else min(verdict.error, VISIBLE)
 
-    runs = group.shown_by or group.runs
     least = max(map(error, runs)) / 10
     start = min((run for run in runs if error(run) >= least), key=lambda run: run.size)
     return shrunk(bench, start, lambda run: error(run) >= least and group.includes(run), deadline)

@@ -20,6 +20,7 @@ ROUGH = 1e-4  # a solver at its default tolerance is about this close to the pro
 BETTER = 1e3  # and a cause must fit this much better than the stated problem does
 EXACT = 1e-14  # misfits below this are all rounding
 SECONDS = 20.0  # for all the problems that `check` solves only to explain one failure
+ENTRIES_PER_SECOND = 20_000  # of X; one such problem that takes longer is given up
 
 T = TypeVar("T")
 
@@ -61,7 +62,7 @@ class Evidence:
 
     def solve(self, problem: Problem) -> Solution[Any] | None:
         """The certified solution, if there is one and there is time for it."""
-        seconds = min(self.seconds_left, SECONDS)
+        seconds = min(self.seconds_left, 1 + problem.y.size * self.coef.size / ENTRIES_PER_SECOND)
         try:
             return fastest(problem, time_limit=seconds) if seconds > 0 else None
         except SolveError:
