@@ -328,10 +328,10 @@ def test_mu_shifted_by_a_rank_is_not_put_down_to_n_minus_one():
 
 
 def test_where_several_causes_fit_all_are_listed():
-    # With every row beyond the knee, a smaller knee and a larger lam come to the same thing.
+    # A knee without its sqrt(n) gives zero here, as a larger lam does.
     problem = rs.huber_lasso(X, Y, 0.002, 0.002)
     verdict = rs.check(problem, rs.solve(restated(problem, mu=0.002 / 40**0.5)).coef)
-    assert "mu times 1/sqrt(n)" in verdict.causes
+    assert (verdict.causes, verdict.factor) == (("mu times 1/sqrt(n)", "lam times a number"), None)
     solution = case("lasso-every-column").solution
     verdict = rs.check(
         solution,

@@ -12,15 +12,17 @@ from cvxpy.atoms.affine.add_expr import AddExpression
 
 from robustslope.arrays import Floats
 from robustslope.certificates.rounding import allowance
-from robustslope.errors import InfeasibleError
+from robustslope.errors import InfeasibleError, NotCertifiedError
 from robustslope.inputs import LARGEST, as_floats
 from robustslope.problems.design import dense
+from robustslope.solving.settings import Settings
 from robustslope.solving.solve import solve
 from robustslope.validation.magnitudes import CLEAR, relative
 from robustslope.validation.verdict import DIVERGED, Verdict, on_infeasibility
 
 PROBES = 4  # random moves of a typical size, which show what a typical error does
 DOMINANT = 10  # a term counts for at most this many times what such a move does to it
+COMPLETION_TOL = 1e-8  # the values found are only used to evaluate the program
 COMPARISONS = (cp.constraints.Equality, cp.constraints.Inequality)
 
 Values = dict[cp.Variable, Floats]
@@ -33,12 +35,14 @@ class Optimum(NamedTuple):
     values: Values
 
 
-def optimum_of(program: cp.Problem, time_limit: float | None = None) -> Optimum | None:
+def optimum_of(
+    program: cp.Problem, time_limit: float | None = None, tol: float = Settings.tol
+) -> Optimum | None:
     """The certified optimum, or None if the program is infeasible. No value is left changed."""
     before = {variable: variable.value for variable in program.variables()}
     try:
         copy = cp.Problem(program.objective, [each.copy() for each in program.constraints])
-        solution = solve(copy, time_limit=time_limit)
+        solution = solve(copy, tol=tol, time_limit=time_limit)
         return Optimum(solution, {each: np.array(dense(each.value), float) for each in before})
     except InfeasibleError:
         return None
@@ -173,7 +177,7 @@ def _completed(
     objective = _fixed(program.objective, given)
     if not np.isfinite(sum(_value(term, best | given) for term in _terms(program))):
         return best | given, 0.0
-    found = optimum_of(cp.Problem(objective, [_fixed(each, given) for each in stated]))
+    found = _nearly_best(cp.Problem(objective, [_fixed(each, given) for each in stated]))
     if found is not None:
         return best | found.values | given, 0.0
     reach = cp.Variable()
@@ -181,11 +185,20 @@ def _completed(
     def within(limit: Any) -> list[cp.Constraint]:
         return stated + [cp.abs(v - value) <= limit * sizes[v] for v, value in given.items()]
 
-    nearest = optimum_of(cp.Problem(cp.Minimize(reach), within(reach)))
-    assert nearest is not None  # the reference meets the constraints
+    nearest = _nearly_best(cp.Problem(cp.Minimize(reach), within(reach)))
+    if nearest is None:
+        raise NotCertifiedError("No best values were found for the variables that were left out.")
     least = float(nearest.values.pop(reach))
-    found = optimum_of(cp.Problem(program.objective, within(2 * least + 1e-10))) or nearest
+    found = _nearly_best(cp.Problem(program.objective, within(2 * least + 1e-9))) or nearest
     return best | found.values | given, least
+
+
+def _nearly_best(program: cp.Problem) -> Optimum | None:
+    """As `optimum_of`, but None also where the program is too nearly infeasible to tell."""
+    try:
+        return optimum_of(program, tol=COMPLETION_TOL)
+    except NotCertifiedError:
+        return None
 
 
 def _violations(
@@ -198,9 +211,7 @@ def _violations(
         parts = [constraint.expr] if isinstance(constraint, COMPARISONS) else constraint.args
         changes = [_typical_change(_value(p, best), [_value(p, v) for v in nearby]) for p in parts]
         with np.errstate(all="ignore"):
-            ours, theirs = (
-                np.asarray(_fixed(constraint, v).residual, float) for v in (best, point)
-            )
+            ours, theirs = (np.abs(_fixed(constraint, v).residual) for v in (best, point))
         theirs = np.nan_to_num(theirs, nan=np.inf, posinf=np.inf)
         size = changes[0] if changes[0].shape == theirs.shape else max(map(np.max, changes))
         terms = max(np.abs(_value(each, best)).max() for each in constraint.args)

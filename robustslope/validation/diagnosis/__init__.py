@@ -44,8 +44,8 @@ def supported_causes(evidence: Evidence) -> list[Cause]:
         causes: list[Cause] = [*EXTRAS]
     elif evidence.coef.any():
         causes = [*dict.fromkeys(multiples(evidence)), *MISREADINGS, *FIXED_POINTS]
-    else:  # nearly any mistake can give zero
-        causes = [each for each in multiples(evidence) if each.is_vague][:1]
+    else:  # nearly any mistake can give zero, so only the levels are tried
+        causes = [m for m in multiples(evidence) if m.is_vague or m.parameters == ("mu",)]
     return [cause for cause in causes if evidence.supports(cause)]
 
 

@@ -83,7 +83,7 @@ class Multiple(Cause):
                 f"{values.max():.3g}. Look for a step size that a threshold lacks, or has twice."
             )
         value = f"{self.factor} = " * bool(self.factor) + f"{np.median(values):.6g}"
-        if not evidence[0].coef.any() and len(evidence) == 1:
+        if self.factor is None and len(evidence) == 1 and not evidence[0].coef.any():
             factors = recognisable_factors(evidence[0].problem.y.size)
             usual = [
                 name for name in ("sqrt(2)", "2", "sqrt(2n)", "n") if factors[name] >= values[0]
@@ -93,7 +93,7 @@ class Multiple(Cause):
                 f"The answer is zero, which is optimal from {value} times {self.scaled} up.{hint}"
             )
         finding = f"{start} {value}. {self._advice(evidence)}"
-        if not telling:
+        if any(map(_has_range, evidence)) and not telling:
             finding += " Its residual is zero, so a range of multiples further from 1 may fit too."
         return finding
 
