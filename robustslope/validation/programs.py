@@ -92,8 +92,9 @@ def program_verdict(
     point, unreachable = _completed(program, given, best, sizes)
 
     violation, broken = max(_violations(program, point, best, nearby), default=(0.0, ""))
-    if unreachable > violation:
-        violation, broken = unreachable, "No values of the other variables meet the constraints."
+    if unreachable > tol:
+        broken = f"No values of the other variables meet the constraints. {broken}"
+    violation = max(violation, unreachable)
     sign, terms = (-1 if isinstance(program.objective, cp.Maximize) else 1), _terms(program)
     middle = {variable: (point[variable] + best[variable]) / 2 for variable in best}
     ours, theirs, between, *others = (
