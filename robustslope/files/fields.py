@@ -17,7 +17,7 @@ from robustslope.arrays import Floats, Indices, Matrix
 from robustslope.errors import TooLargeError
 
 NOT_FINITE = {"NA": np.nan, "NaN": np.nan, "Inf": np.inf, "-Inf": -np.inf}  # as jsonlite writes
-FREE_COLUMNS = 2**22  # a file may declare this many columns more than it has bytes
+FREE_COLUMNS = 2**21  # a file may declare this many columns more than it has bytes
 
 
 def parse(path: str | os.PathLike[str]) -> tuple[Any, int]:

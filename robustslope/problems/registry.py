@@ -1,4 +1,4 @@
-"""The builders by name, and ways to restate a problem."""
+"""The builders by name, with the arguments that state their problems."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,14 +45,6 @@ BUILDERS = {
         Builder(selectors.compensated_selector, ("delta", "eps", "compensation"), ("domain",)),
     )
 }
-
-
-def rebuilt(problem: Problem, **changes: Any) -> Problem:
-    """The problem with some of its builder's arguments changed. The matrix is called X."""
-    builder, data = BUILDERS[problem.name], problem.data
-    arguments = {name: getattr(problem, name) for name in builder.attributes}
-    arguments |= {"intercept": data.intercept, "standardize": data.standardize} | changes
-    return builder.build(arguments.pop("X", data.X), data.y, **arguments)
 
 
 def delta_for_growth(growth: float) -> float:
