@@ -62,6 +62,7 @@ ISLR/NCI60 data.1000 -labs
 dslabs/tissue_gene_expression x.LHPP -y
 """
 
+MOST_COLUMNS = 2000  # past this, sparseLTS takes minutes a fit
 R_PROGRAM = """
 arguments <- commandArgs(TRUE)
 train <- as.matrix(read.csv(arguments[2], header = FALSE))
@@ -96,7 +97,9 @@ def dummies(X):
 
 
 def predict_in_r(rscript, method, X, y, new):
-    """The predictions of "lmrob" or "sparseLTS", or NaN where it fails."""
+    """The predictions of "lmrob" or "sparseLTS", or NaN where it fails or takes too long."""
+    if X.shape[1] > MOST_COLUMNS:
+        return np.full(len(new), np.nan)
     varying = X.std(axis=0) > 0
     with tempfile.TemporaryDirectory() as folder:
         program, train, test = (Path(folder, name) for name in ("fit.R", "train", "test"))

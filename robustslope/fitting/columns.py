@@ -91,10 +91,13 @@ def prediction_error(table: Table, stage: Stage, shape: Floats | float = 1.0) ->
 
 
 def _knee(table: Table, rows: Indices, residual: Floats) -> float:
-    """The knee of least estimated variance. It is lower than the first only for heavy tails."""
+    """The knee of least estimated variance. It is lower than the first only for heavy tails.
+
+    Under skewed noise the knee decides what an effect means, so with kept columns it is fixed.
+    """
     scale = max(table.ties.scale(residual, rows), resolution(table.y[rows]))
     knees = np.maximum(scale * np.array(KNEES), 2 * np.median(table.ties.floor[rows]))
-    if not table.is_tall or not residual.any():
+    if table.keep.size or not table.is_tall or not residual.any():
         return float(knees[0])
     size = np.abs(residual)[:, None]
     variances = np.mean(np.minimum(size, knees) ** 2, axis=0) / np.mean(size <= knees, axis=0) ** 2

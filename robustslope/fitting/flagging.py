@@ -18,6 +18,7 @@ FALSE_FLAGS = 0.1  # expected per clean Gaussian data set
 LARGEST_LEVEL = 0.005  # of the test of one row
 SELF_FITTED = 1 - 1e-8  # a row of more leverage fits itself, and says nothing about the noise
 FALSE_GROUPS = 0.05  # expected per data set, of outliers that agree within a group by chance
+MOST_KEPT = 3  # columns with which the spread may vary, as it does between the arms of a trial
 BLOCK_ROWS = 4096
 
 
@@ -92,8 +93,9 @@ def judge(table: Table, stage: Stage) -> Judgement:
         if attempt == 1 and scale > exact:
             # A wild x must not buy itself a wide spread, so the line ends where y does.
             fitted = np.clip(table.fitted(stage), y[inside].min(), y[inside].max())
+            along = np.column_stack([fitted, dense(table.X[:, table.keep[:MOST_KEPT]])])
             shape = spread_shape(
-                np.abs(distance), fitted, ties.counts * (leverage < 0.5), scale, cut
+                np.abs(distance) / scale, along, ties.counts * (leverage < 0.5), cut
             )
             inside = np.abs(distance) <= cut * np.maximum(scale * shape, ties.floor)
             if np.ptp(shape) == 0:

@@ -10,15 +10,15 @@ from robustslope.arrays import Indices
 from robustslope.fitting.columns import fit_columns, standing_out
 from robustslope.fitting.rounds import Outcome
 from robustslope.fitting.stages import Stage
-from robustslope.fitting.subsets import Span, best_subset
+from robustslope.fitting.subsets import Span
 from robustslope.fitting.table import Table
 from robustslope.problems.design import dense
 from robustslope.problems.penalised_builders import sqrt_lasso
 from robustslope.solving.solve import fastest
 
-SCREENED = 0.05  # the share of unrelated columns that the Lasso of a kept column would let in
+FALSE_CONTROLS = 1.0  # unrelated columns expected in the Lasso of a kept column
 DETERMINED = 1e-10  # of a kept column's variance: if the others leave less, it has no own effect
-LEAST_CURVATURE = 0.1  # of Huber's loss beyond its knee, where it has none
+LEAST_CURVATURE = 0.02  # of Huber's loss beyond its knee, where it has none
 
 
 def controls(table: Table) -> tuple[list[Stage], Indices, Indices]:
@@ -38,12 +38,11 @@ def controls(table: Table) -> tuple[list[Stage], Indices, Indices]:
         if table.is_roomy(used):
             chosen = standing_out(table, data, others)
         else:
-            lam = -ndtri(SCREENED / 2) / np.sqrt(2 * used.size)
+            lam = -ndtri(FALSE_CONTROLS / (2 * others.size + 2)) / np.sqrt(2 * used.size)
             options = {"intercept": table.intercept, "standardize": True}
             problem = sqrt_lasso(data.X, data.y, lam, sample_weight=data.weights, **options)
             stages.append(Stage("controls", used, others, fastest(problem, table.seconds_left())))
-            span = Span.of_largest(data, stages[-1].solution.coef)
-            chosen = best_subset(span, data.y, doubtful=True).columns
+            chosen = Span.of_largest(data, stages[-1].solution.coef).columns
         left = data.length(Span.of(data, chosen).least_squares(data.y)[1])
         if left**2 <= DETERMINED * data.length(data.centred_y) ** 2:
             determined.append(j)

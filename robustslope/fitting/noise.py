@@ -76,24 +76,27 @@ class Ties:
         return max(noise_scale(residual, self.counts[rows] * weights, least), least)
 
 
-def spread_shape(size: Floats, fitted: Floats, counts: Floats, scale: float, cut: float) -> Floats:
-    """Each row's spread in units of `scale`: a convex broken line in the fitted value, or all 1.
+def spread_shape(size: Floats, along: Floats, counts: Floats, cut: float) -> Floats:
+    """Each row's spread: a sum of convex broken lines in the columns of `along`, or all 1.
 
-    Only the residual sizes within `cut` spreads count, starting from a constant spread. So the
-    line follows noise that widens gradually, and never reaches outliers beyond a gap.
+    `size` is |residual| over the overall scale. Only the sizes within `cut` spreads count, starting
+    from a constant spread, and only if those show a clear trend. So the lines follow noise that
+    widens gradually, and never reach outliers beyond a gap.
     """
-    shape, size = np.ones(size.size), size / scale
-    inside = (size <= cut) & (counts > 0)
-    if inside.sum() < FEWEST_FOR_TREND or np.ptp(fitted[inside]) == 0:
+    shape, inside = np.ones(size.size), (size <= cut) & (counts > 0)
+    if inside.sum() < FEWEST_FOR_TREND:
         return shape
-    knots = np.quantile(fitted[inside], [0, 1 / 3, 2 / 3, 1])
-    hinges = np.column_stack([fitted[:, None] - knots[:-1], knots[1:] - fitted[:, None]])
-    basis = np.column_stack([shape, np.maximum(hinges, 0) / (knots[-1] - knots[0])])
+    hinges = [shape]
+    for values in along.T:
+        knots = np.unique(np.quantile(values[inside], [0, 1 / 3, 2 / 3, 1]))
+        hinges += [np.maximum(values - knot, 0) / np.ptp(knots) for knot in knots[:-1]]
+        hinges += [np.maximum(knot - values, 0) / np.ptp(knots) for knot in knots[1:]]
+    basis = np.column_stack(hinges)
     for step in range(TREND_STEPS):
         inside = (size <= cut * shape) & (counts > 0)
         clipped, weight = np.minimum(size, CLIP * shape)[inside], counts[inside]
         root = np.sqrt(weight) / shape[inside]
-        line = basis @ nnls(basis[inside] * root[:, None], clipped * root, maxiter=100)[0]
+        line = basis @ nnls(basis[inside] * root[:, None], clipped * root, maxiter=1000)[0]
         previous, shape = shape, np.maximum(line * np.sqrt(np.pi / 2), NARROWEST)
         if step == 0 and _gain(clipped, shape[inside], weight) < CLEAR_TREND:
             return previous
