@@ -25,8 +25,8 @@ class Certificate(NamedTuple):
     """What is proved of a point.
 
     Attributes:
-        gap: The relative duality gap, or the error of the worst optimality condition if that is
-            larger and exceeds `CONDITIONS`.
+        gap: The relative duality gap. Where that is within `CONDITIONS` and an optimality
+            condition is not, the error of the worst condition.
         objective: The value at the point.
         intercept: The best one on the centred design.
         residual: y less the fit and the shifts.
@@ -139,8 +139,9 @@ def certify(
             error -= loss.value(size + noise) - loss.value(size) + noise * scale * point.length
             unmatched = beyond_rounding(mismatch, row_terms)
         gap = max(error, 0.0) / objective if objective else 0.0
-        worst = max(_row_violation(problem, unmatched, residual), *map(Block.violation, blocks))
-        gap = gap if worst <= CONDITIONS else max(gap, worst)
+        if gap <= CONDITIONS:
+            worst = max(_row_violation(problem, unmatched, residual), *map(Block.violation, blocks))
+            gap = gap if worst <= CONDITIONS else worst
         rounded = rounding is not None or problem.unpenalised.size > 0
         return Certificate(gap, objective, intercept, residual, scale * point.u, rounded)
 
