@@ -1,8 +1,10 @@
-"""Sums of products without cancellation error: exact, and then rounded once."""
+"""Sums of products without cancellation error: exact, and then rounded once.
 
-import math
-from collections.abc import Sequence
-from itertools import pairwise
+Numbers are cut into slices on a common grid, with so few bits that plain sums and BLAS products of
+the slices are exact (Rump, Ogita and Oishi's extraction; Ozaki's scheme).
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +12,7 @@ from scipy import sparse
 from robustslope.arrays import Floats, Matrix
 
 SPLITTER = 2.0**27 + 1
-CHUNK = 200_000  # entries that are held as Python floats at once
+CHUNK = 50_000  # entries that are worked on at once, in the processor's cache
 
 
 def two_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -21,25 +23,30 @@ def two_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 
 def exact_sum(terms: Sequence[Floats | float]) -> Floats:
     """The sum of some vectors and numbers, entry by entry."""
-    return _row_sums(np.column_stack(np.broadcast_arrays(*terms)))
+    return _column_sums(np.array(np.broadcast_arrays(*map(np.atleast_1d, terms)), dtype=float))
 
 
 def exact_product(matrix: Matrix, *vectors: Floats, plus: Sequence[Floats | float] = ()) -> Floats:
     """matrix @ sum(vectors) + sum(plus). Zeros in the vectors cost nothing."""
-    n = matrix.shape[0]
-    used = [np.flatnonzero(vector) for vector in vectors]
-    values = np.concatenate([vector[own] for vector, own in zip(vectors, used, strict=True)])
-    columns = np.concatenate(used)
-    addends = np.column_stack([np.broadcast_to(each, n) for each in plus or [0.0]])
+    n, used = matrix.shape[0], np.flatnonzero(np.any(vectors, axis=0))
+    addends = [np.broadcast_to(each, n) for each in plus or [0.0]]
+    if used.size == 0:
+        return exact_sum(addends)
+    bits, values = (52 - used.size.bit_length()) // 2, np.array(vectors)[:, used]
+    units = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1])  # fewer slices, and exact
+    right = np.vstack(list(_slices(values / units, bits))).T
+    right = right[:, right.any(axis=0)]
     if sparse.issparse(matrix):
-        rows = sparse.csr_array(matrix[:, columns])
-        terms = np.column_stack(two_product(rows.data, values[rows.indices])).ravel().tolist()
-        spans = zip(pairwise((2 * rows.indptr).tolist()), addends.tolist(), strict=True)
-        return np.array([math.fsum(terms[start:end] + own) for (start, end), own in spans])
-    result, step = np.empty(n), max(CHUNK // max(columns.size, 1), 1)
+        left = sparse.csr_array(matrix[:, used] * units)
+        pieces = (
+            sparse.csr_array((piece, left.indices, left.indptr), left.shape)
+            for piece in _slices(left.data, bits)
+        )
+        return _column_sums(np.vstack([*((piece @ right).T for piece in pieces), *addends]))
+    result, step = np.empty(n), max(CHUNK // max(used.size, 20), 1)
     for part in (slice(start, start + step) for start in range(0, n, step)):
-        products = two_product(matrix[part][:, columns], values)
-        result[part] = _row_sums(np.hstack([*products, addends[part]]))
+        products = [(piece @ right).T for piece in _slices(matrix[part][:, used] * units, bits)]
+        result[part] = _column_sums(np.vstack([*products, *(each[part] for each in addends)]))
     return result
 
 
@@ -50,5 +57,27 @@ def _halves(value: Floats) -> tuple[Floats, Floats]:
     return high, value - high
 
 
-def _row_sums(terms: Floats) -> Floats:
-    return np.fromiter(map(math.fsum, terms.tolist()), float, len(terms))
+def _slices(values: Floats, bits: int, axis: int | None = None) -> Iterator[Floats]:
+    """Arrays that add up to `values`, largest first, each on a grid of 2^bits steps to either side.
+
+    With an `axis`, the grid is common only along it.
+    """
+    while (largest := np.abs(values).max(axis=axis, initial=0)).any():
+        if not (largest < 1e290).all():  # no grid holds these, and the sum is lost anyway
+            yield values
+            return
+        pivot = np.ldexp(0.75, np.frexp(largest)[1] + 53 - bits)
+        piece = values + pivot
+        piece -= pivot
+        yield piece
+        values = values - piece
+
+
+def _column_sums(terms: Floats) -> Floats:
+    total, error = np.zeros((2, terms.shape[1]))
+    for piece in _slices(terms, 51 - len(terms).bit_length(), axis=0):
+        before, addend = total, piece.sum(axis=0)
+        total = before + addend
+        taken = total - before
+        error += (before - (total - taken)) + (addend - taken)  # Knuth's two-sum
+    return total + error

@@ -35,7 +35,7 @@ def test_a_wrong_polish_is_never_returned(monkeypatch):
 
 def test_a_whole_program_too_large_for_memory_is_refused():
     problem = rs.sqrt_slope(np.ones((2, 300_000)), [1, 2])
-    with pytest.raises(TooLargeError, match=r"GB.*robustslope\.solve"):
+    with pytest.raises(TooLargeError, match=r"GB.*MEMORY_LIMIT"):
         rs.solve(problem, whole=True)
 
 
