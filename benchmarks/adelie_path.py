@@ -9,7 +9,7 @@ import numpy as np
 with np.load(sys.argv[1]) as question:
     X, y, levels = np.asfortranarray(question["X"]), question["y"], question["levels"]
 seconds, coefs = [], []
-for tol in np.geomspace(1e-19, 1e-26, 8):
+for tol in np.geomspace(1e-16, 1e-25, 10):
     runs = []
     while len(runs) < 3 and sum(runs) < 0.5:
         start = time.process_time()

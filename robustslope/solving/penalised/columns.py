@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from robustslope.arrays import Floats, Indices, Matrix
 from robustslope.problems.design import Design, dense
@@ -27,6 +28,7 @@ class Columns:
         self.rows, self.offsets, self.constant = rows, offsets, constant
         self.is_sparse = not isinstance(rows, np.ndarray)
         self._store = rows  # the memory that starts with `rows`, and may have room for more
+        self._compressed: tuple[Floats, Columns, Floats] | None = None
 
     @classmethod
     def of(cls, design: Design, indices: Indices, constant: Floats) -> "Columns":
@@ -105,6 +107,23 @@ class Columns:
             gram -= np.column_stack([half, self.offsets]) @ np.array([self.offsets, half])
         return gram
 
+    def compressed(self, y: Floats) -> tuple["Columns", Floats]:
+        """Columns and a response with the same inner products, on one row more than their rank."""
+        if self._compressed is None or self._compressed[0] is not y:
+            count, norms = len(self), np.where(self.norms > 0, self.norms, 1.0)
+            factor, pivots, rank, _ = lapack.dpstrf(self.gram / norms / norms[:, None])
+            root, pivots = np.triu(factor[:rank]), pivots - 1
+            rows, response = np.zeros((count, rank + 1)), np.zeros(rank + 1)
+            rows[pivots, :rank] = root.T * norms[pivots, None]
+            if rank:
+                products = (self.correlate(y) / norms)[pivots[:rank]]
+                response[:rank] = lapack.dtrtrs(root[:, :rank], products, trans=1)[0]
+            response[rank] = max(float(y @ y - response @ response), 0) ** 0.5
+            short = Columns(rows, np.zeros(count), np.zeros(rank + 1))
+            short.gram = self.gram
+            self._compressed = y, short, response
+        return self._compressed[1:]
+
     def gram_without(self, rows: Indices) -> Floats:
         """C'C with some rows of C left out: from those rows or the others, whichever are fewer."""
         if 2 * rows.size < self.constant.size:
@@ -149,11 +168,14 @@ class Columns:
         result = Columns(rows, offsets, self.constant)
         result._store = store
         result.norms = np.concatenate([self.norms, entering.norms])[sources]
-        if self.has_gram and 2 * new.size < count:
-            known = np.minimum(sources, old - 1)
-            result.gram = self.gram[known].take(known, axis=1)
-            result.gram[new] = entering.rows @ rows.T
-            result.gram[:, new] = result.gram[new].T
+        if self.has_gram and 2 * new.size < count <= self.constant.size:
+            kept, changed = min(old, count), np.concatenate([new, moved])
+            result.gram = gram = np.empty((count, count))
+            gram[:kept, :kept] = self.gram[:kept, :kept]
+            gram[moved] = self.gram[sources[moved]].take(np.minimum(sources, old - 1), axis=1)
+            gram[new] = entering.rows @ rows.T
+            gram[np.ix_(moved, new)] = gram[np.ix_(new, moved)].T
+            gram[:, changed] = gram[changed].T
         return result
 
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.penalised.active_set import ActiveSet
+from robustslope.solving.penalised.continuation import Continuation, Solved
 from robustslope.solving.penalised.face import factorisation_cost
 from robustslope.solving.penalised.gradient import ProximalGradient
 from robustslope.solving.penalised.newton import ProximalNewton
@@ -32,6 +33,7 @@ class FastEngine:
 
     def __init__(self) -> None:
         self._columns: WorkingSet | None = None
+        self._solved: list[Solved] = []  # at the last two levels
 
     @staticmethod
     def supports(problem: object) -> bool:
@@ -45,14 +47,12 @@ class FastEngine:
                 'method="fast" takes the penalised builders on the reals or the orthant; '
                 'use method="conic" for other domains.'
             )
-        columns = self._start(problem, settings)
-        methods: list[Method] = [
-            ProximalGradient(settings, problem.design.matrix.size),
-            ProximalNewton(settings),
-            ActiveSet(settings),
-        ]
-        for method in methods:
+        methods: list[Method] = [Continuation()] if self._columns else []
+        methods += ProximalGradient(settings, problem.design.matrix.size), ProximalNewton(settings)
+        columns, earlier = self._start(problem, settings), self._solved[-1:]
+        for method in (*methods, ActiveSet(settings)):
             for point in _optima(columns, method, settings):
+                self._solved = [*earlier, columns.solved()]
                 yield Proposal(*columns.unstacked(point), method.name)
             if settings.expired:
                 break
@@ -60,16 +60,18 @@ class FastEngine:
         yield Proposal(*columns.unstacked(last), method.name)
 
     def _start(self, problem: PenalisedProblem, settings: Settings) -> WorkingSet:
-        """The last level's working set, or else that of the best point without coefficients."""
+        """Where the last levels point, or else at the best point without penalised columns."""
         if (columns := self._columns) is None:
             columns = WorkingSet(problem)
             guesses = ProximalGradient(settings, 0).guesses(columns.subproblem, columns.point)
             columns.point, _ = next(guesses)
             columns.price()
+        else:
+            columns.set_weights(problem)
+        if len(self._solved) == 2:
+            columns.start_from(self._solved[1].predicted(self._solved[0], columns.level))
+        columns.grow(False)
         self._columns = columns
-        columns.set_weights(problem)
-        if not columns.is_everything:
-            columns.grow(False)
         return columns
 
 

@@ -32,8 +32,7 @@ class ProximalGradient:
         steps_per_face = factorisation_cost(problem, point.x) / step_cost(problem)
         if not converged and steps_per_face < CHEAP_FACE:
             return
-        ranked = sum(np.count_nonzero(point.x[b.part]) for b in problem.blocks if b.is_sorted)
-        for tol in (FINEST,) if ranked > MANY_RANKED else (FINE, FINEST):
+        for tol in (FINEST,) if problem.ranked(point.x) > MANY_RANKED else (FINE, FINEST):
             point, converged = self._descend(problem, point, tol, int(FACES * steps_per_face))
             yield point, converged or point.smoothing == problem.smoothing_floor
             if not converged or point.smoothing == problem.smoothing_floor:

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from robustslope.arrays import Floats, length
 from robustslope.certificates.rounding import allowance
@@ -126,12 +125,14 @@ class Subproblem:
 
     def prox(self, v: Floats, step: float, near: Floats) -> Floats:
         """The proximal map for `step` times `unit_steps`. `v` may stop before the shifts."""
+        if v.size and self.blocks[0].part.stop == v.size:
+            return self._block_prox(0, v, step, near)
         pieces = [
             self._block_prox(index, v[block.part], step, near[block.part])
             for index, block in enumerate(self.blocks)
             if block.part.start < v.size
         ]
-        return pieces[0] if len(pieces) == 1 else np.concatenate([v[:0], *pieces])
+        return np.concatenate([v[:0], *pieces])
 
     def _block_prox(self, index: int, v: Floats, step: float, near: Floats) -> Floats:
         """The same on one block."""
@@ -151,15 +152,22 @@ class Subproblem:
         shift = self._block_prox(-1, deviation / self.diagonal, smoothing, near)
         return deviation - self.diagonal * shift, shift
 
+    def ranked(self, x: Floats) -> int:
+        """How many non-zero entries have a rank that matters."""
+        return sum(np.count_nonzero(x[block.part]) for block in self.blocks if block.is_sorted)
+
+    def gradient_step(self, point: Iterate) -> tuple[Floats, Floats]:
+        """Where one proximal gradient step leads, and its step sizes."""
+        step = max(point.smoothing, self.smoothing_floor)
+        steps = step * self.unit_steps
+        return self.prox(point.x + steps * self.correlate(point.u), step, point.x), steps
+
     def natural_step(self, point: Iterate) -> tuple[Floats, float, float]:
-        """One proximal gradient step, which is zero exactly at the optimum.
+        """That step is zero exactly at the optimum.
 
         Returns where it leads, its length, and its largest entry over what optimality allows.
         """
-        x, u, smoothing = point
-        step = max(smoothing, self.smoothing_floor)
-        steps = step * self.unit_steps
-        reached = self.prox(x + steps * self.correlate(u), step, x)
+        (x, u, _), (reached, steps) = point, self.gradient_step(point)
         errors = np.abs(reached - x) / steps
         allowed = self.correlation_rounding(u) + allowance(np.abs(x) / steps) + 1e-300
         for part, weights, _ in self.blocks:
@@ -182,20 +190,10 @@ class Subproblem:
         It loses accuracy with the square of the condition number.
         """
         columns, count = self.columns, self.width
-        is_tall = self.y.size >= 3 * count and columns.entries >= max(50_000, 3 * count**2)
+        is_tall = columns.entries >= max(50_000, 4 * count**2)
         if self.diagonal is not None or not is_tall:
             return self
-        norms = np.where(columns.norms > 0, columns.norms, 1.0)
-        factor, pivots, rank, _ = lapack.dpstrf(columns.gram / norms / norms[:, None])
-        root, pivots = np.triu(factor[:rank]), pivots - 1
-        rows, y = np.zeros((count, rank + 1)), np.zeros(rank + 1)
-        rows[pivots, :rank] = root.T * norms[pivots, None]
-        if rank:
-            products = (columns.correlate(self.y) / norms)[pivots[:rank]]
-            y[:rank] = lapack.dtrtrs(root[:, :rank], products, trans=1)[0]
-        y[rank] = max(float(self.y @ self.y - y @ y), 0) ** 0.5
-        short = Columns(rows, np.zeros(count), np.zeros(rank + 1))
-        short.gram = columns.gram
+        short, y = columns.compressed(self.y)
         return replace(self, columns=short, y=y)
 
     def with_own_dual(self, point: Iterate) -> Iterate:

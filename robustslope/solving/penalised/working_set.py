@@ -6,6 +6,7 @@ from robustslope.arrays import Floats, Indices, length
 from robustslope.certificates.rounding import allowance
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.penalised.columns import INTERCEPT, Columns
+from robustslope.solving.penalised.continuation import Solved
 from robustslope.solving.penalised.subproblem import OPTIMAL, Block, Iterate, Subproblem
 
 FEWEST_SPARE = 50  # columns beyond the support
@@ -43,7 +44,7 @@ class WorkingSet:
         self.set_weights(problem)
         smoothing = problem.loss.softness(self._size)
         self.point = Iterate(np.zeros(self._free + n * has_shifts), self._y / smoothing, smoothing)
-        self.products: Floats | None = None
+        self.products = np.zeros(self.design.shape[1])
         self._support_at_growth = 0
 
     def set_weights(self, problem: PenalisedProblem) -> None:
@@ -51,6 +52,24 @@ class WorkingSet:
         self._problem, self._exchanges = problem, 0
         self._shift_weights = problem.shift_weights
         self._restrict()
+
+    @property
+    def level(self) -> Floats:
+        mu = self._shift_weights
+        return np.array([self._problem.lam[0], 0.0 if mu is None else mu[0]])
+
+    def solved(self) -> Solved:
+        """The current point, in a form that outlives the set."""
+        x, u, smoothing = self.point
+        whole, width = np.zeros(1 + self.design.shape[1]), self.indices.size
+        whole[self.indices - INTERCEPT] = x[:width]
+        return Solved(self.level, np.concatenate([whole, x[width:]]), u, self.products, smoothing)
+
+    def start_from(self, start: Solved) -> None:
+        """Its coefficients outside the set are zero."""
+        shift = start.x[1 + self.design.shape[1] :]
+        x = np.concatenate([start.x[self.indices - INTERCEPT], shift])
+        self.point, self.products = Iterate(x, start.u, start.smoothing), start.products
 
     @property
     def is_everything(self) -> bool:
@@ -78,7 +97,8 @@ class WorkingSet:
 
     def grow(self, is_optimal: bool) -> bool:
         """Take in the columns that break the dual constraint most, if any outside does."""
-        assert self.products is not None
+        if self.is_everything:
+            return False
         n, p = self.design.shape
         inside, lam = self.indices[self._first :], self._problem.rank_weights
         x = self.point.x[self._first : self.indices.size].copy()
