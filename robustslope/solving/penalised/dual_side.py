@@ -4,14 +4,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 from robustslope.arrays import Floats, length
 from robustslope.problems.losses import Squared
-from robustslope.solving.penalised.face import Face
+from robustslope.solving.penalised.face import Face, factorisation_cost, step_cost
 from robustslope.solving.penalised.pattern import Pattern
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 
 INEXACTNESS = 4.0  # the error left in an outer step, relative to its length
+MOST_PRODUCTS = 1000  # where a factorisation would cost more, conjugate gradients take its place
 
 
 class DualState(NamedTuple):
@@ -59,13 +61,28 @@ class DualSide:
         """By the Woodbury identity, on the clusters and then on the axis."""
         curvature = (1 + damping) * (state.curvature + 1 / self.dual_step)
         pattern = Pattern.of(state.x, self.problem.blocks)
-        ridge = curvature * np.add.reduceat(1 / self._steps[pattern.members], pattern.starts)
-        face = Face(self.problem, pattern, ridge)
+        stiffness = np.add.reduceat(1 / self._steps[pattern.members], pattern.starts)
+        if factorisation_cost(self.problem, state.x) > MOST_PRODUCTS * step_cost(self.problem):
+            return self._iterated(state, pattern, stiffness, curvature, -gradient)
+        face = Face(self.problem, pattern, curvature * stiffness)
         direction = (face.times(face.regress(gradient)) - gradient) / curvature
         if (axis := state.axis) is not None:
             solved = (axis - face.times(face.regress(axis))) / curvature
             direction -= solved * float(axis @ direction) / (1 + max(float(axis @ solved), 0))
         return direction
+
+    def _iterated(
+        self, state: DualState, pattern: Pattern, stiffness: Floats, curvature: float, right: Floats
+    ) -> Floats:
+        """By conjugate gradients, for large sparse faces."""
+        problem, axis = self.problem, np.zeros(right.size) if state.axis is None else state.axis
+
+        def hessian_times(v: Floats) -> Floats:
+            values = pattern.pool(problem.correlate(v)) / stiffness
+            return problem.times(pattern.expand(values)) + curvature * v + (axis @ v) * axis
+
+        hessian = LinearOperator((right.size, right.size), hessian_times, dtype=float)
+        return np.asarray(cg(hessian, right, rtol=0.02, maxiter=MOST_PRODUCTS)[0])
 
     def along(
         self, state: DualState, direction: Floats

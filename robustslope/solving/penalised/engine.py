@@ -1,6 +1,7 @@
 """The accelerator: guess a pattern on a few columns, solve it exactly, and price the others."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Protocol
 
 from robustslope.problems.penalised import PenalisedProblem
@@ -77,10 +78,10 @@ class FastEngine:
 
 def _optima(columns: WorkingSet, method: Method, settings: Settings) -> Iterator[Iterate]:
     """The points that seem optimal on all columns. The method resumes whenever more must join."""
-    has_grown = True
+    has_grown, is_optimal = True, False
     while has_grown and not settings.expired:
         has_grown = False
-        iterates = _iterates(columns.subproblem, method, columns.point, settings)
+        iterates = _iterates(columns.subproblem, method, columns.point, is_optimal, settings)
         for columns.point, is_optimal in on_one_thread(iterates):
             if not columns.is_everything and (is_optimal or _is_worth_pricing(columns)):
                 columns.price()
@@ -91,11 +92,13 @@ def _optima(columns: WorkingSet, method: Method, settings: Settings) -> Iterator
 
 
 def _iterates(
-    problem: Subproblem, method: Method, start: Iterate, settings: Settings
+    problem: Subproblem, method: Method, start: Iterate, is_close: bool, settings: Settings
 ) -> Iterator[tuple[Iterate, bool]]:
     """The method's guesses and their polished versions, each with whether it seems optimal."""
     short = problem if isinstance(method, ActiveSet) else problem.compressed
-    for guess, is_promising in method.guesses(short, short.with_own_dual(start)):
+    start = short.with_own_dual(start)
+    first = Continuation().guesses(short, start) if is_close else ()
+    for guess, is_promising in chain(first, method.guesses(short, start)):
         if settings.expired:
             yield guess, False
             return

@@ -140,7 +140,7 @@ class Face:
 def factorisation_cost(problem: Subproblem, x: Floats) -> float:
     """About how many entries a pass over a matrix reads in the time of one `Face` and its use."""
     count = min(int(np.count_nonzero(x[: problem.width])), 2 * problem.y.size)
-    height = count if problem.columns.is_sparse else problem.y.size + count / 2
+    height = count / 2 + (0 if problem.columns.is_sparse else problem.y.size)
     return 4 * step_cost(problem) + count**2 * height / 20 + 20 * count**2
 
 

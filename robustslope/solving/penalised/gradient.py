@@ -6,10 +6,13 @@ import numpy as np
 
 from robustslope.arrays import length
 from robustslope.solving.penalised.face import factorisation_cost, step_cost
+from robustslope.solving.penalised.majoriser import Majoriser
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
 
 ROUGH, FINE, FINEST = 1e-2, 1e-4, 1e-7  # steps, relative to the gradient
+ROUGH_STEPS = 30.0
+SPARSE = 0.8  # non-zero entries per row
 FACES = 12  # the steps may cost as much as so many factorisations; then Newton's method is better
 CHEAP_FACE = 8  # steps. Where a factorisation costs fewer, a slow start is enough to give up
 MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
@@ -22,58 +25,51 @@ class ProximalGradient:
 
     def __init__(self, settings: Settings, pass_cost: float) -> None:
         """The dearer a pass over all the columns is, the better a rough point should be."""
-        self.settings, self.pass_cost, self.curvature = settings, pass_cost, 1.0
+        self.settings, self.pass_cost, self.rough_steps = settings, pass_cost, ROUGH_STEPS
 
     def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
         """A rough point, and then finer ones for as long as the steps converge."""
-        rough_steps = min(max(self.pass_cost // step_cost(problem), 30), 300)
-        point, converged = self._descend(problem, point, ROUGH, int(rough_steps))
+        bound, cost = Majoriser(problem), step_cost(problem)
+        budget = min(max(self.pass_cost / cost, self.rough_steps), 10 * ROUGH_STEPS)
+        point, converged = self._descend(bound, point, ROUGH, budget)
+        self.rough_steps *= 1 if converged else 1.3
         yield point, False
-        steps_per_face = factorisation_cost(problem, point.x) / step_cost(problem)
+        steps_per_face = factorisation_cost(problem, point.x) / cost
         if not converged and steps_per_face < CHEAP_FACE:
             return
         for tol in (FINEST,) if problem.ranked(point.x) > MANY_RANKED else (FINE, FINEST):
-            point, converged = self._descend(problem, point, tol, int(FACES * steps_per_face))
-            yield point, converged or point.smoothing == problem.smoothing_floor
-            if not converged or point.smoothing == problem.smoothing_floor:
+            point, converged = self._descend(bound, point, tol, FACES * steps_per_face)
+            if point.smoothing == problem.smoothing_floor:
+                # The floor has changed the problem. Only a sparse pattern may have survived that.
+                yield point, np.count_nonzero(point.x) < SPARSE * point.u.size
+                return
+            yield point, converged
+            if not converged:
                 return
 
     def _descend(
-        self, problem: Subproblem, start: Iterate, tol: float, budget: int
+        self, bound: Majoriser, start: Iterate, tol: float, budget: float
     ) -> tuple[Iterate, bool]:
         """The last point, and whether its step fell below `tol` within `budget` steps.
 
         The smoothing follows the residual, but stays above its floor.
         """
-        columns, floor = problem.columns, problem.smoothing_floor
-        steps, smoothing = problem.unit_steps[: problem.width], max(start.smoothing, floor)
+        problem, floor = bound.problem, bound.problem.smoothing_floor
         x, shift = start.x[: problem.width], start.x[problem.width :]
-        deviation = problem.y - columns.times(x)
+        deviation, smoothing = problem.y - problem.columns.times(x), max(start.smoothing, floor)
         ahead, deviation_ahead, age, converged = x, deviation, 0, False
-        negligible = 1e-28 * float(problem.y @ problem.y)
-        for _ in range(budget):
+        for _ in range(int(budget)):
             if converged or self.settings.expired:
                 break
             residual, shift = problem.split(deviation_ahead, smoothing, shift)
-            noise = length(residual)
+            noise, gradient = length(residual), problem.columns.correlate(residual)
             previous, smoothing = smoothing, max(problem.loss.softness(noise), floor)
-            gradient = columns.correlate(residual)
-            descent = steps * gradient
-            self.curvature *= 0.95
-            for _ in range(50):
-                new = problem.prox(ahead + descent / self.curvature, smoothing / self.curvature, x)
-                new_deviation = problem.y - columns.times(new)
-                move, change = new - ahead, new_deviation - deviation_ahead
-                scaled_move = move / steps
-                bound, actual = self.curvature * float(move @ scaled_move), float(change @ change)
-                if actual <= bound + negligible or bound == 0:
-                    break
-                self.curvature *= max(1.5, actual / bound)
-            size = float(gradient @ descent) + noise**2 / residual.size
+            new, new_deviation, scaled = bound.step(ahead, deviation_ahead, gradient, smoothing)
+            size = float(gradient**2 @ bound.steps) + noise**2 / residual.size
             is_steady = abs(smoothing - previous) <= tol * smoothing
-            converged = is_steady and self.curvature * bound <= tol**2 * size
+            converged = is_steady and bound.curvature * (scaled @ (new - ahead)) <= tol**2 * size
             stride = new - x
-            age = 0 if scaled_move @ stride < 0 else age + 1
+            age = 0 if scaled @ stride < 0 else age + 1
             momentum = age / (age + 3)
             ahead = new + momentum * stride
             deviation_ahead = new_deviation + momentum * (new_deviation - deviation)

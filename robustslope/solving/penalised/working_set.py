@@ -115,7 +115,7 @@ class WorkingSet:
             return False
         self._exchanges += 5 if is_optimal else 1
         fewest = min(FEWEST_SPARE, max(p // 7, 20)) if n > p else FEWEST_SPARE
-        spare = max(fewest, min(support.size, 2 * wanted.size + support.size // 8))
+        spare = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
         size = support.size + spare
         scores[support] = np.inf
         if self._exchanges > MOST_EXCHANGES:
