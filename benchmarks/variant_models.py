@@ -7,7 +7,7 @@ from robustslope import weights
 
 
 def data(n, p, seed):
-    """Columns with neighbour correlation 0.5, n / 10 effects of size 1 to 2, and t(3) noise."""
+    """Columns with neighbour correlation 0.5, n / 20 effects of size 1 to 2, and t(3) noise."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, p))
     for j in range(1, p):
@@ -17,10 +17,10 @@ def data(n, p, seed):
     return X, X @ truth + 0.5 * rng.standard_t(3, n), rng
 
 
-def models(X, y, rng, norm):
+def models(X, y, rng, norm, constant=None):
     """Functions that return an objective and constraints. `norm(x, w)` is the sorted-l1 norm."""
     n, p = X.shape
-    b, lam = cp.Variable(p, name="coef"), weights.coefficient_weights(n, p, 0.6)
+    b, lam = cp.Variable(p, name="coef"), weights.coefficient_weights(n, p, constant)
     row_weights, factors = rng.uniform(0.5, 1.5, n), rng.uniform(0.5, 2, p)
 
     def root(r):
@@ -40,7 +40,9 @@ def models(X, y, rng, norm):
 
     def groups():
         sizes = cp.norm(cp.reshape(b, (p // 5, 5), order="C"), axis=1)
-        return root(y - X @ b) + norm(sizes, 1.6 * weights.coefficient_weights(n, p // 5, 0.6)), []
+        return root(y - X @ b) + norm(
+            sizes, 2 * weights.coefficient_weights(n, p // 5, constant)
+        ), []
 
     def conic_mu():
         t, level = cp.Variable(), np.sqrt(np.log(p) / n)

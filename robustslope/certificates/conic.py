@@ -124,8 +124,7 @@ def _outside(cones: Cones, v: Floats, sizes: Floats | float, dual: bool = False)
 
 def _complementarity(cones: Cones, slack: Floats, z: Floats, sizes: Floats) -> float:
     """How far the slack is from the face of the cones that is orthogonal to z."""
-    sizes = _per_cone(cones, sizes)
-    error = np.abs(slack - cones.project(slack))
+    sizes, error = sizes.copy(), np.abs(slack - cones.project(slack))
     tight = np.flatnonzero(z[: cones.linear])
     error[tight] = np.abs(slack[tight])
     if cones.heads.size:
@@ -136,6 +135,15 @@ def _complementarity(cones: Cones, slack: Floats, z: Floats, sizes: Floats) -> f
         product[rows] = slack[heads].repeat(cones.second_order) * z[rows] + height * slack[rows]
         product[heads] = inner
         error[rows] += np.abs(product[rows]) / np.where(height > 0, height, 1)
+        # An error passes between the head and a row in proportion to that row's share of the tail.
+        share, tail = np.zeros(z.size), cones.tail_norms(slack).repeat(cones.second_order)
+        share[rows] = np.where(
+            height > 0,
+            np.abs(z[rows]) / np.where(height > 0, height, 1),
+            np.abs(slack[rows]) / np.where(tail > 0, tail, 1),
+        )
+        share[heads] = 1
+        sizes[rows] += share[rows] * cones.sums(share * sizes).repeat(cones.second_order)
     return _ratio(error, sizes)
 
 

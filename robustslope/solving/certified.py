@@ -1,5 +1,6 @@
 """From a conic form to its certified optimum, or to a checked proof that it has none."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,13 +8,19 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.certificates.conic import Certifier, ConicCertificate
-from robustslope.errors import InfeasibleError, UnboundedError
+from robustslope.certificates.resolution import Resolution
+from robustslope.certificates.rounding import allowance
+from robustslope.errors import InfeasibleError, SolveError, UnboundedError
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.engine import candidates
+from robustslope.solving.conic.scaling import Scaling
+from robustslope.solving.route import MOST_DOMINANCE, WIDENING
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
+from robustslope.solving.translation import Translation, resolution
 
 CHECKED = "A ray, checked against the data, proves it."
+MOST_TRANSLATIONS = 6  # nested; each gains six digits or more
 
 
 class Optimum(NamedTuple):
@@ -23,16 +30,20 @@ class Optimum(NamedTuple):
     certificate: ConicCertificate
     solver: str
 
+    @property
+    def gap(self) -> float:
+        return self.certificate.gap
+
 
 @one_blas_thread()
-def optimum(form: ConicForm, settings: Settings) -> Optimum | None:
+def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | None:
     """The first candidate that is certified, or else the best, if there is any.
 
     Raises:
         InfeasibleError: A ray proves that no point meets the constraints.
         UnboundedError: One proves that the objective has no bound, from a feasible point.
     """
-    certifier, best = Certifier(form), None
+    certifier, scaling, best, tries = Certifier(form), Scaling.of(form), None, 1 + (depth == 0)
     for claim, point, solver, is_last in candidates(form, settings):
         if claim == "infeasible" and certifier.proves_infeasible(point.z, settings.tol):
             raise InfeasibleError(f"No point meets the constraints. {CHECKED}")
@@ -40,12 +51,54 @@ def optimum(form: ConicForm, settings: Settings) -> Optimum | None:
             if not _is_feasible(form, settings):
                 break
             raise UnboundedError(f"The objective improves without end. {CHECKED}")
-        if claim == "solved":
-            certificate = certifier.certify(point, settings.target)
-            if best is None or certificate.gap < best.certificate.gap:
-                best = Optimum(point, certificate, solver)
-        if best and best.certificate.gap <= (settings.tol if is_last else settings.target):
+        if claim in ("solved", "rough"):
+            found = Optimum(point, certifier.certify(point, settings.target), solver)
+            size, rest = sizes = resolution(scaling, point.x)
+            is_near = claim == "rough" or found.certificate.duality < 1e-9
+            if is_near and sizes.is_dominated and not form.cones.others:
+                if size > MOST_DOMINANCE * rest:
+                    hidden = max(found.certificate.primal, allowance(size) / rest)
+                    found = found._replace(certificate=found.certificate._replace(primal=hidden))
+                if tries and depth < MOST_TRANSLATIONS:
+                    finer, tries = (
+                        _pulled_in(certifier, scaling, found, sizes, settings, depth),
+                        tries - 1,
+                    )
+                    found = (
+                        finer if finer and finer.gap <= max(found.gap, settings.target) else found
+                    )
+            best = found if best is None or found.gap < best.gap else best
+        if best and best.gap <= (settings.tol if is_last else settings.target):
             break
+    return best
+
+
+def _pulled_in(
+    certifier: Certifier,
+    scaling: Scaling,
+    rough: Optimum,
+    sizes: Resolution,
+    settings: Settings,
+    depth: int,
+) -> Optimum | None:
+    """Solve again around the huge entries. The answer must pass in both programs."""
+    best, width = None, max(10 * sizes.rest, (1e-11 if rough.gap < 1e-6 else 1e-6) * sizes.size)
+    while 10 * width < sizes.size and not settings.expired:
+        translation = Translation.of(certifier.form, rough.point.x, width * scaling.columns)
+        found = None
+        with suppress(SolveError):  # a ray must be shown in the program as it was stated
+            found = optimum(translation.form, settings, depth + 1)
+        if found is None:
+            break
+        point = translation.restored(found.point)
+        certificate = max(
+            found.certificate, certifier.certify(point, settings.target), key=lambda c: c.gap
+        )
+        if best is None or certificate.gap < best.gap:
+            best = Optimum(point, certificate, found.solver)
+        if best.gap <= settings.tol or found.gap > settings.tol:
+            break
+        width *= WIDENING
     return best
 
 

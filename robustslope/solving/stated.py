@@ -32,7 +32,7 @@ class ConicEngine:
                 )
             return
         for candidate in candidates(split.form, settings):
-            if candidate.claim == "solved":
+            if candidate.claim in ("solved", "rough"):
                 yield _proposal(program, split, candidate.point, candidate.solver)
 
 

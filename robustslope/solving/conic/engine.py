@@ -14,14 +14,13 @@ from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.dispatch import route
 from robustslope.solving.settings import Settings
 
-BLOCK = 6
-ROUGH, FINE, UNPOLISHED = 1e-5, 1e-10, 1e-13  # the accuracy asked of a solver
+BLOCK = 8
 
 
 def candidates(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
     """Ever more patient attempts, until the reader has one that it can certify."""
     for candidate in _attempts(form, settings):
-        if candidate.claim == "solved" or form.cones.others:
+        if candidate.claim in ("solved", "rough") or form.cones.others:
             yield candidate
         else:
             yield from _exact_rays(form, candidate, settings)
@@ -29,10 +28,9 @@ def candidates(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
 
 def _attempts(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
     """Small blocks and a rough answer first; then whole networks, with each solver in turn."""
-    accuracy = UNPOLISHED if form.cones.others else FINE
-    plans = [Plan(solver, sys.maxsize, accuracy) for solver in route(form, settings.solver)]
-    if not (settings.whole or form.cones.others):
-        plans.insert(0, Plan(plans[0].solver, BLOCK, ROUGH))
+    plans = [Plan(solver, sys.maxsize) for solver in route(form, settings.solver)]
+    if any(norm.is_sorted for norm in form.norms) and not (settings.whole or form.cones.others):
+        plans.insert(0, Plan(plans[0].solver, BLOCK))
     rounds = Rounds(form, settings)
     for plan in plans:
         yield from rounds.run(plan)

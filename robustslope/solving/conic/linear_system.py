@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
-from robustslope.arrays import Floats, Indices, length
+from robustslope.arrays import Floats, Indices, Mask, length
 from robustslope.errors import require_memory
 
 ALL_DENSE = 320  # unknowns; a smaller system is not worth taking apart
@@ -26,12 +26,7 @@ class LinearSystem:
         nodes = np.arange(size)
         i, j = np.concatenate([rows, columns, nodes]), np.concatenate([columns, rows, nodes])
         values = np.concatenate([values, values, diagonal + shift])
-        is_dense = np.ones(size, dtype=bool)
-        if size > ALL_DENSE:
-            degrees = np.bincount(i)
-            is_dense[:] = False
-            is_dense[np.where(degrees[rows] > degrees[columns], rows, columns)] = True
-            is_dense &= degrees > DENSE_ROW
+        is_dense = np.ones(size, dtype=bool) if size <= ALL_DENSE else _dense_rows(i, j)
         self._dense, self._sparse = np.flatnonzero(is_dense), np.flatnonzero(~is_dense)
         d, s = self._dense.size, self._sparse.size
         require_memory(
@@ -100,3 +95,11 @@ class LinearSystem:
             if length(residual) <= 1e-9 * length(right):
                 break
         return x
+
+
+def _dense_rows(i: Indices, j: Indices) -> Mask:
+    """The longer side of each dense block, and any row that is still long without those."""
+    degrees = np.bincount(i)
+    is_dense = np.zeros(degrees.size, dtype=bool)
+    is_dense[i[(degrees[i] > degrees[j]) & (degrees[j] > DENSE_ROW)]] = True
+    return is_dense | (np.bincount(i, ~is_dense[j]) > DENSE_ROW)

@@ -18,22 +18,27 @@ from robustslope.solving.settings import Settings
 
 REGULARISERS = (1e-8, 1e-13, 1e-20)  # the later ones are for ill-conditioned columns
 MOST_NEWTON_STEPS, CLOSE = 14, 1e-6
-FIRST_STRIDE, GROWTH, LAST_STRIDE = 1.0, 4.0, 1e14
-MOST_STRIDES, MOST_STEPS_PER_STRIDE = 40, 25
+FIRST_STRIDE, GROWTH, LONG_STRIDE, LAST_STRIDE = 2.0, 3.0, 100.0, 1e14
+STEADY_STEPS, MOST_STEPS_PER_STRIDE = 8, 60  # the stride grows while it takes fewer than the first
 
 
-def polished(form: ConicForm, point: PrimalDual, settings: Settings) -> Iterator[PrimalDual]:
-    """Points that solve the optimality conditions about as well as floating point can."""
+def polished(
+    form: ConicForm, point: PrimalDual, budget: int, settings: Settings
+) -> Iterator[PrimalDual]:
+    """Points that solve the optimality conditions about as well as floating point can.
+
+    The proximal point method may take about `budget` Newton steps.
+    """
     with suppress(np.linalg.LinAlgError):
         yield from _newton(form, point, settings)
         method, stride = _ProximalPoint(form, point), FIRST_STRIDE
-        for _ in range(MOST_STRIDES):
-            if settings.expired or not 0.01 < stride < LAST_STRIDE:
-                return
+        while budget > 0 and stride < LAST_STRIDE and not settings.expired:
             steps = method.advance(stride, settings)
-            if steps <= 2 and stride > 30:
+            budget -= steps
+            if steps == 1 and stride > LONG_STRIDE:
                 yield from _newton(form, method.point, settings)
-            stride *= GROWTH ** (1 + (steps == 1) - 2 * max(steps - 5, 0) / MOST_STEPS_PER_STRIDE)
+                stride *= GROWTH**2
+            stride *= GROWTH ** max(1 - steps / STEADY_STEPS, -1)
 
 
 def projected(form: ConicForm, point: PrimalDual) -> tuple[PrimalDual, Floats]:

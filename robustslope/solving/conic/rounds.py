@@ -1,6 +1,7 @@
 """The conic engine's main loop: restrict, dispatch, price, polish."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,25 +13,29 @@ from robustslope.solving.conic.polish import polished, projected
 from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.conic.snapping import snapped
 from robustslope.solving.conic.working_set import Restriction, WorkingSet
-from robustslope.solving.dispatch import Claim, dispatch
+from robustslope.solving.dispatch import dispatch
 from robustslope.solving.settings import Settings
+
+ROUGH, FINE, UNPOLISHED = 1e-4, 1e-10, 1e-13  # the accuracy asked of a solver
+SHORT, UNEVEN = 24, 100
+FAR = 1e3  # a slack, in scaled units
 
 
 class Plan(NamedTuple):
-    """A solver, the most entries in one sorting network, and the accuracy asked of the solver."""
+    """A solver, and the most entries in one sorting network."""
 
     solver: str
     block: int
-    accuracy: float
 
 
 class Candidate(NamedTuple):
     """A point said to be optimal, or a ray: z if infeasible, x if unbounded.
 
+    A rough point is the solver's own, offered early if only its huge entries can be right.
     After one that `is_last` of its plan, the next costs a slower plan.
     """
 
-    claim: Literal["solved", "infeasible", "unbounded"]
+    claim: Literal["solved", "rough", "infeasible", "unbounded"]
     point: PrimalDual
     solver: str
     is_last: bool = False
@@ -50,6 +55,8 @@ class Rounds:
         while not self.settings.expired:
             restriction = working_set.restriction()
             scaling = Scaling.of(restriction.form)
+            if self.point is not None:
+                scaling = scaling.balanced(restriction.restricted(self.point))
             if is_far or self.point is None:
                 status, found = self._dispatched(restriction, scaling, plan)
                 if status == "failed":
@@ -64,9 +71,10 @@ class Rounds:
                 sparse_x = projected(scaling.form, scaling.scaled(found))[0].x * scaling.columns
                 self.point = working_set.extended(restriction, found._replace(x=sparse_x))
                 violated = working_set.grow(self.point)
+                if scaling.is_coarse and not violated:
+                    yield Candidate("rough", self.point, plan.solver)
             else:
                 found, violated = restriction.restricted(self.point), 0
-                scaling = scaling.balanced(found)
             if not violated:
                 for version in self._polished(restriction, scaling, found):
                     self.point = working_set.extended(restriction, version)
@@ -82,8 +90,11 @@ class Rounds:
     def _dispatched(
         self, restriction: Restriction, scaling: Scaling, plan: Plan
     ) -> tuple[Literal["solved", "infeasible", "unbounded", "failed"], PrimalDual]:
-        epigraph = BlockEpigraph(scaling.form, self._ranks(restriction), plan.block)
-        claim: Claim = dispatch(epigraph.form, plan.solver, plan.accuracy, self.settings)
+        form = _drawn_in(scaling.form)
+        epigraph = BlockEpigraph(form, self._ranks(restriction), _block_size(form, plan))
+        accuracy = FINE if epigraph.is_exact or scaling.is_coarse else ROUGH
+        accuracy = UNPOLISHED if self.form.cones.others else accuracy
+        claim = dispatch(epigraph.form, plan.solver, accuracy, self.settings)
         return claim.status, scaling.unscaled(epigraph.without_wires(claim.x, claim.z))
 
     def _polished(
@@ -93,7 +104,9 @@ class Rounds:
             assert self.point is not None
             yield restriction.restricted(self.point)
             return
-        for point in polished(scaling.form, scaling.scaled(found), self.settings):
+        # Past this many steps, one network over all the entries is the cheaper way.
+        budget = 60 + sum(norm.entries.size for norm in scaling.form.norms)
+        for point in polished(scaling.form, scaling.scaled(found), budget, self.settings):
             yield from snapped(scaling, point)
 
     def _ranks(self, restriction: Restriction) -> list[Floats | None]:
@@ -105,3 +118,21 @@ class Rounds:
         costs = np.abs(self.form.reduced_costs(self.point))[restriction.columns]
         orders = [np.lexsort((costs[n.entries] / n.scale, n.magnitudes(x))) for n in norms]
         return [np.argsort(order).astype(float) for order in orders]
+
+
+def _block_size(form: ConicForm, plan: Plan) -> int:
+    """The plan's, unless whole networks add little, or uneven scales would slow the polish."""
+    ranked = [norm for norm in form.norms if norm.is_sorted]
+    longest = max((norm.entries.size for norm in ranked), default=0)
+    is_uneven = any(norm.scale.max() > UNEVEN * norm.scale.min() for norm in ranked)
+    is_cheap = longest <= SHORT or 20 * longest < form.b.size or (is_uneven and longest <= 200)
+    return max(longest, plan.block) if is_cheap else plan.block
+
+
+def _drawn_in(form: ConicForm) -> ConicForm:
+    """For the solver, shorten the huge slacks that zero leaves. The polish sees the true ones."""
+    slack, owner = form.cones.project(form.b), form.cones.owner
+    sizes = np.sqrt(np.bincount(owner, slack**2))[owner]
+    if form.cones.others or sizes.max(initial=0) <= FAR:
+        return form
+    return replace(form, b=form.b - slack + slack * (FAR / np.maximum(sizes, FAR)))

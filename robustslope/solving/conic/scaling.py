@@ -7,34 +7,42 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Indices, Matrix, length
+from robustslope.certificates.resolution import DOMINANT
 from robustslope.problems.conic_form import ConicForm, PrimalDual, columns_of
 
 PASSES = 5
-MOST_IMBALANCE = 2.0**12
+LEAST_RATIO = 2.0**-12  # shorter multipliers may be mere noise
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Rows are multiplied by `rows`, x = columns * scaled x, and the objective is over `unit`.
 
-    All are powers of two, so nothing is rounded. The rows of one cone share a factor.
+    All are powers of two, so nothing is rounded. The rows of one cone share a factor. If it
+    `is_coarse`, a few huge entries of b have set the unit of x.
     """
 
     original: ConicForm
     rows: Floats
     columns: Floats
     unit: float
+    is_coarse: bool
 
     @classmethod
     def of(cls, form: ConicForm) -> "Scaling":
         rows, columns = _equilibrated(form)
         b, q, curvature = rows * form.b, columns * form.q, columns**2 * form.P.diagonal()
         # The variables must be large enough to mend what zero violates.
-        size = _typical(b - form.cones.project(b)) or _typical(b)
-        size = _power_of_two(size or _typical(q) / (_typical(curvature) or np.inf) or 1.0)
-        slopes = [np.abs(q).max(initial=0), size * _typical(curvature)]
-        slopes += [_typical(columns[n.entries] * n.scale) * n.weights[0] for n in form.norms]
-        return cls(form, rows / size, columns * size, _power_of_two(size * (max(slopes) or 1.0)))
+        violations = np.abs(b - form.cones.project(b))
+        largest, size = violations.max(initial=0), typical(violations) or typical(b)
+        is_coarse = bool(largest > DOMINANT * size)
+        size = max(size, largest / (1 if is_coarse else 100))
+        size = _power_of_two(size or typical(q) / (typical(curvature) or np.inf) or 1.0)
+        slopes = [np.abs(q).max(initial=0), size * typical(curvature)]
+        slopes += [typical(columns[n.entries] * n.scale) * n.weights[0] for n in form.norms]
+        return cls(
+            form, rows / size, columns * size, _power_of_two(size * (max(slopes) or 1.0)), is_coarse
+        )
 
     @cached_property
     def form(self) -> ConicForm:
@@ -54,9 +62,9 @@ class Scaling:
         return PrimalDual(point.x * self.columns, point.z * (self.rows * self.unit))
 
     def balanced(self, point: PrimalDual) -> "Scaling":
-        """The units in which this point's variables and multipliers are equally long."""
+        """The units in which this point's multipliers are a quarter as long as its variables."""
         x, z = self.scaled(point)
-        ratio = np.clip(length(z) / max(length(x), 1.0), 1 / MOST_IMBALANCE, MOST_IMBALANCE)
+        ratio = max(4 * length(z) / max(length(x), 1.0), LEAST_RATIO)
         return replace(self, unit=self.unit * _power_of_two(ratio)) if z.any() else self
 
 
@@ -93,7 +101,7 @@ def _scaled(matrix: Matrix, rows: Floats, columns: Floats) -> Matrix:
     return sparse.csc_array((data, index, matrix.indptr), shape=matrix.shape)
 
 
-def _typical(values: Floats) -> float:
+def typical(values: Floats) -> float:
     """The median size of the non-zero entries."""
     sizes = np.sort(np.abs(values[values != 0]))
     return float(sizes[sizes.size // 2]) if sizes.size else 0.0

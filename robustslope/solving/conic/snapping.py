@@ -8,7 +8,7 @@ from robustslope.arrays import Floats
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.scaling import Scaling
 
-NOISE = (1e-11, 1e-14)  # in scaled units, in which the point is of size 1
+NOISE = (1e-11, 1e-13, 1e-15)  # in scaled units, in which the point is of size 1
 
 
 def snapped(scaling: Scaling, point: PrimalDual) -> Iterator[PrimalDual]:
