@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 
 import cliff_rows
-import formulations
 import option_rows
 import path_rows
 import penalised_rows
@@ -28,7 +27,6 @@ def tables(
 
     # The tables that fork the solvers come first: a fork hangs once their thread pools exist.
     return {
-        "formulations": (formulations.HEADER, rows(formulations.lines)),
         "cvxpy": (HEADER, rows(penalised_rows.dotsort_rows, selector_rows.dense_program_rows)),
         **{name: (HEADER, rows(partial(penalised_rows.peer_rows, name))) for name in PEERS},
         "real": (HEADER, table_rows.rows(files)),

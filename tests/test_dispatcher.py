@@ -1,57 +1,62 @@
-"""The dispatcher routes by cone, honours a named solver, and moves on after a failure."""
-
-import threading
-import time
+"""The dispatcher routes by cone, and every solver's claim comes back in one convention."""
 
 import cvxpy as cp
+import numpy as np
 import pytest
 
+import robustslope as rs
+from robustslope.problems.split import Split
 from robustslope.solving import dispatcher
-from robustslope.solving.dispatcher import attempts, cone_of, dispatch, installed_solvers
+from robustslope.solving.dispatcher import dispatch, installed_solvers, route
 from robustslope.solving.settings import Settings
 
-LOSSES = {"linear": cp.norm1, "quadratic": cp.sum_squares, "second-order": cp.norm2}
+LOSSES = {"linear": cp.sum, "quadratic": cp.sum_squares, "second-order": cp.norm2}
 
 
 def nearest_below_zero(cone):
     x = cp.Variable(2, name="x")
-    return cp.Problem(cp.Minimize(LOSSES[cone](x - [3, 4])), [x <= 0])
+    return cp.Problem(cp.Minimize(LOSSES[cone](np.array([3, 4]) - x)), [x <= 0, x[0] == x[1]])
 
 
 @pytest.mark.parametrize(("cone", "value"), [("linear", 7), ("quadratic", 25), ("second-order", 5)])
 def test_every_solver_of_a_cone_solves_it(cone, value):
-    program, solvers = nearest_below_zero(cone), []
-    assert cone_of(program) == cone
-    for outcome in attempts(program, Settings()):
-        assert outcome.status == "solved"
-        assert program.objective.value == pytest.approx(value, rel=1e-6)
-        solvers.append(outcome.solver)
-    assert solvers == [name for name in dispatcher.ROUTES[cone] if name in installed_solvers()]
+    form = Split.of(nearest_below_zero(cone)).form
+    assert route(form) == [s for s in dispatcher.ROUTES[cone] if s in installed_solvers()]
+    for solver in route(form):
+        status, x, z = dispatch(form, solver, 1e-9, Settings())
+        assert status == "solved"
+        assert form.objective(x) == pytest.approx(value, rel=1e-6)
+        assert form.P @ x + form.q + form.A.T @ z == pytest.approx(0, abs=1e-3)
 
 
 @pytest.mark.parametrize("solver", installed_solvers())
-def test_named_solver_goes_first(solver):
-    assert dispatch(nearest_below_zero("linear"), Settings(solver=solver)).solver == solver
+def test_named_solver_answers(solver):
+    assert rs.solve(nearest_below_zero("quadratic"), solver).solver == solver
 
 
 @pytest.mark.parametrize("solver", installed_solvers())
-def test_infeasible_is_a_claim_not_a_failure(solver):
+def test_infeasible_is_a_claim_with_a_ray(solver):
     x = cp.Variable()
-    outcome = dispatch(cp.Problem(cp.Minimize(x), [x >= 1, x <= 0]), Settings(solver=solver))
-    assert (outcome.solver, outcome.status) == (solver, "infeasible")
+    form = Split.of(cp.Problem(cp.Minimize(x), [x >= 1, x <= 0])).form
+    status, _, z = dispatch(form, solver, 1e-9, Settings())
+    assert status == "infeasible"
+    assert z.min() > 0 > form.b @ z
 
 
 def test_next_solver_after_a_failure(monkeypatch):
-    compile_for = cp.Problem.get_problem_data
+    monkeypatch.setitem(dispatcher._SOLVERS, "CLARABEL", lambda *_: None)
+    assert rs.solve(nearest_below_zero("linear"), "CLARABEL").solver == "HIGHS"
 
-    def failing(program, solver, **options):
-        if solver == "CLARABEL":
-            raise cp.SolverError
-        return compile_for(program, solver, **options)
 
-    monkeypatch.setattr(cp.Problem, "get_problem_data", failing)
-    outcome = dispatch(nearest_below_zero("linear"), Settings(solver="CLARABEL"))
-    assert (outcome.solver, outcome.status) == ("HIGHS", "solved")
+def test_without_a_solver_the_conic_engine_has_no_answer(monkeypatch):
+    for name in dispatcher._SOLVERS:
+        monkeypatch.setitem(dispatcher._SOLVERS, name, lambda *_: None)
+    problem = rs.sqrt_slope(*rs.datasets.stackloss())
+    with pytest.raises(rs.NotCertifiedError):
+        rs.solve(problem, method="conic")
+    solution = rs.solve(problem)
+    assert solution.method == "fast"
+    assert "other engine was tried first" in solution.notes[0]
 
 
 def test_solver_names():
@@ -59,15 +64,9 @@ def test_solver_names():
     with pytest.raises(ValueError, match="Unknown solver 'GUROBI'"):
         dispatcher.solver_name("gurobi")
     with pytest.raises(ValueError, match="HIGHS cannot solve a second-order"):
-        dispatch(nearest_below_zero("second-order"), Settings(solver="HIGHS"))
+        rs.solve(nearest_below_zero("second-order"), "HIGHS")
 
 
 def test_nothing_runs_after_the_deadline():
-    assert dispatch(nearest_below_zero("linear"), Settings(deadline=0)).status == "failed"
-
-
-def test_waiting_ends_at_the_deadline():
-    release = threading.Event()
-    with pytest.raises(TimeoutError):
-        dispatcher.interruptibly(release.wait, Settings(deadline=time.monotonic() + 0.05))
-    release.set()
+    form = Split.of(nearest_below_zero("linear")).form
+    assert dispatch(form, "CLARABEL", 1e-9, Settings(deadline=0)).status == "failed"

@@ -8,7 +8,6 @@ from robustslope import weights
 from robustslope.epigraphs import epigraph_sizes, sorted_l1_epigraph
 from robustslope.errors import TooLargeError
 from robustslope.norms import dual_sorted_l1, prox_sorted_l1, sorted_l1
-from robustslope.solving.dispatcher import cone_of
 
 
 def random_weights(rng, p):
@@ -51,7 +50,7 @@ def test_epigraph_has_the_norm_as_its_minimum(rng, form, p):
         v, x = rng.normal(size=p), cp.Variable(p)
         norm, constraints = sorted_l1_epigraph(2 * x, w, form)
         program = cp.Problem(cp.Minimize(norm), [x == v / 2, *constraints])
-        assert cone_of(program) == "linear"
+        assert program.is_lp()
         assert_allclose(program.solve(cp.HIGHS), np.sort(np.abs(v))[::-1] @ w, rtol=1e-9)
 
 

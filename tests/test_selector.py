@@ -16,7 +16,7 @@ from robustslope import errors
 from robustslope.certificates import selector as certificate
 from robustslope.problems.selector import SelectorProblem
 from robustslope.problems.thresholds import noisy_threshold, pure_threshold
-from robustslope.solving.dispatch import installed_solvers
+from robustslope.solving.dispatcher import installed_solvers
 from robustslope.solving.generation.interior import interior_point
 from robustslope.solving.selector.half_space import OVER_HALF_SPACE
 from robustslope.solving.settings import Settings

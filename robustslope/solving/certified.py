@@ -8,16 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.certificates.conic import Certifier, ConicCertificate
-from robustslope.certificates.resolution import Resolution
 from robustslope.certificates.rounding import allowance
 from robustslope.errors import InfeasibleError, SolveError, UnboundedError
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.engine import candidates
 from robustslope.solving.conic.scaling import Scaling
-from robustslope.solving.route import MOST_DOMINANCE, WIDENING
+from robustslope.solving.refinement import MOST_DOMINANCE, WIDENING
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
-from robustslope.solving.translation import Translation, resolution
+from robustslope.solving.translation import Dominance, Translation
 
 CHECKED = "A ray, checked against the data, proves it."
 MOST_TRANSLATIONS = 6  # nested; each gains six digits or more
@@ -53,7 +52,7 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
             raise UnboundedError(f"The objective improves without end. {CHECKED}")
         if claim in ("solved", "rough"):
             found = Optimum(point, certifier.certify(point, settings.target), solver)
-            size, rest = sizes = resolution(scaling, point.x)
+            size, rest = sizes = Dominance.of(scaling, point.x)
             is_near = claim == "rough" or found.certificate.duality < 1e-9
             if is_near and sizes.is_dominated and not form.cones.others:
                 if size > MOST_DOMINANCE * rest:
@@ -77,7 +76,7 @@ def _pulled_in(
     certifier: Certifier,
     scaling: Scaling,
     rough: Optimum,
-    sizes: Resolution,
+    sizes: Dominance,
     settings: Settings,
     depth: int,
 ) -> Optimum | None:

@@ -13,7 +13,7 @@ from robustslope.problems.losses import SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
 from robustslope.solving import program
-from robustslope.solving.dispatch import solver_name
+from robustslope.solving.dispatcher import solver_name
 from robustslope.solving.penalised.engine import FastEngine
 from robustslope.solving.program import ProgramSolution
 from robustslope.solving.route import PenalisedRoute

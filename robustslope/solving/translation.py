@@ -6,11 +6,12 @@ keep its sign and rank, as in `pulling_in`.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from robustslope.arrays import Floats
-from robustslope.certificates.resolution import Resolution
+from robustslope.certificates.resolution import DOMINANT
 from robustslope.certificates.rounding import beyond_rounding
 from robustslope.compensated import exact_product, two_product
 from robustslope.problems.conic_form import ConicForm, PrimalDual
@@ -18,12 +19,22 @@ from robustslope.solving.conic.scaling import Scaling, typical
 from robustslope.solving.pulling_in import narrowing
 
 
-def resolution(scaling: Scaling, x: Floats) -> Resolution:
-    """The largest variable and the typical variable or slack, in scaled units."""
-    form, x = scaling.form, x / scaling.columns
-    terms = np.abs(form.b) + abs(form.A) @ np.abs(x)
-    slack = beyond_rounding(np.abs(form.b - form.A @ x), 4 * terms)
-    return Resolution(float(np.abs(x).max(initial=0)), typical(np.concatenate([x, slack])))
+class Dominance(NamedTuple):
+    """The largest variable, and the typical variable or slack, in scaled units."""
+
+    size: float
+    rest: float
+
+    @classmethod
+    def of(cls, scaling: Scaling, x: Floats) -> "Dominance":
+        form, x = scaling.form, x / scaling.columns
+        terms = np.abs(form.b) + abs(form.A) @ np.abs(x)
+        slack = beyond_rounding(np.abs(form.b - form.A @ x), 4 * terms)
+        return cls(float(np.abs(x).max(initial=0)), typical(np.concatenate([x, slack])))
+
+    @property
+    def is_dominated(self) -> bool:
+        return self.size > DOMINANT * self.rest
 
 
 @dataclass(frozen=True, eq=False)

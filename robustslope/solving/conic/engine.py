@@ -11,7 +11,7 @@ from robustslope.problems.cones import Cones
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.rounds import Candidate, Plan, Rounds
 from robustslope.solving.conic.scaling import Scaling
-from robustslope.solving.dispatch import route
+from robustslope.solving.dispatcher import route
 from robustslope.solving.settings import Settings
 
 BLOCK = 8
@@ -34,6 +34,8 @@ def _attempts(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
     rounds = Rounds(form, settings)
     for plan in plans:
         yield from rounds.run(plan)
+    if rounds.point is None:  # so that even a time-out has a point to show
+        yield Candidate("solved", PrimalDual(0 * form.q, 0 * form.b), "none", is_last=True)
 
 
 def _exact_rays(form: ConicForm, rough: Candidate, settings: Settings) -> Iterator[Candidate]:

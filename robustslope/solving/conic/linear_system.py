@@ -11,22 +11,33 @@ from robustslope.errors import require_memory
 ALL_DENSE = 320  # unknowns; a smaller system is not worth taking apart
 DENSE_ROW = 40  # entries
 MOST_REFINEMENTS = 12
+DEPENDENT = 1e-14  # a singular value, relative to the largest
 
 
 class LinearSystem:
     """A factorisation of K + diag(shift), where K has these entries and their mirror images.
 
-    The dense rows are eliminated last, by a dense factorisation of their Schur complement.
+    The dense rows are eliminated last, by a dense factorisation of their Schur complement. That
+    squares their condition number, unless the unknowns are `orthogonalised` first.
     """
 
     def __init__(
-        self, rows: Indices, columns: Indices, values: Floats, diagonal: Floats, shift: Floats
+        self,
+        triplets: tuple[Indices, Indices, Floats],
+        diagonal: Floats,
+        shift: Floats,
+        orthogonalised: int = 0,
     ) -> None:
-        size, self._shift = diagonal.size, shift
+        """The long rows among the first `orthogonalised` get an orthonormal basis."""
+        (rows, columns, values), size, self._shift = triplets, diagonal.size, shift
         nodes = np.arange(size)
+        self._turned = np.flatnonzero(np.bincount(columns, None, size)[:orthogonalised] > 3)
+        unshifted = diagonal + shift
+        unshifted[self._turned] = diagonal[self._turned]
         i, j = np.concatenate([rows, columns, nodes]), np.concatenate([columns, rows, nodes])
-        values = np.concatenate([values, values, diagonal + shift])
+        values = np.concatenate([values, values, unshifted])
         is_dense = np.ones(size, dtype=bool) if size <= ALL_DENSE else _dense_rows(i, j)
+        is_dense[self._turned] = True
         self._dense, self._sparse = np.flatnonzero(is_dense), np.flatnonzero(~is_dense)
         d, s = self._dense.size, self._sparse.size
         require_memory(
@@ -37,6 +48,7 @@ class LinearSystem:
         i, j = place[i], place[j]
         top = i < d
         upper = np.bincount(i[top] * size + j[top], values[top], d * size).reshape(d, size)
+        self._basis = _orthogonalise(upper, place[self._turned], shift[self._turned])
         self._corner, self._border = upper[:, :d], upper[:, d:]
         schur = self._corner
         if s:
@@ -78,7 +90,10 @@ class LinearSystem:
         Solving twice with K in between leaves out the null space of K, which the shift alone
         would fill with amplified rounding error.
         """
-        x, residual, steps = np.zeros(right.size), right, []
+        right = right.copy()
+        right[self._turned] = right[self._turned] @ self._basis
+        x, residual = np.zeros(right.size), right
+        steps: list[tuple[Floats, Floats]] = []
         for _ in range(MOST_REFINEMENTS):
             step = self.solve(self.times(self.solve(residual)))
             image = self.times(step)
@@ -94,7 +109,20 @@ class LinearSystem:
             x, residual = x + gain * steps[-1][0], residual - gain * steps[-1][1]
             if length(residual) <= 1e-9 * length(right):
                 break
+        x[self._turned] = self._basis @ x[self._turned]
         return x
+
+
+def _orthogonalise(upper: Floats, own: Indices, shift: Floats) -> Floats:
+    """Change some unknowns in place so that their rows are orthonormal, and return the basis."""
+    if own.size == 0:
+        return np.empty((0, 0))
+    vectors, sizes, _ = np.linalg.svd(upper[own], full_matrices=False)
+    basis = vectors / np.where(sizes > DEPENDENT * sizes[0], sizes, np.inf)
+    upper[own] = basis.T @ upper[own]
+    upper[:, own] = upper[:, own] @ basis
+    upper[own, own] += shift
+    return basis
 
 
 def _dense_rows(i: Indices, j: Indices) -> Mask:

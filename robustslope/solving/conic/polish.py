@@ -16,7 +16,7 @@ from robustslope.solving.conic.face import Boundary, Clusters, prox
 from robustslope.solving.conic.linear_system import LinearSystem
 from robustslope.solving.settings import Settings
 
-REGULARISERS = (1e-8, 1e-13, 1e-20)  # the later ones are for ill-conditioned columns
+REGULARISERS = (1e-8, 1e-9, 1e-13)  # after each stall, the next, with the columns orthogonalised
 MOST_NEWTON_STEPS, CLOSE = 14, 1e-6
 FIRST_STRIDE, GROWTH, LONG_STRIDE, LAST_STRIDE = 2.0, 3.0, 100.0, 1e14
 STEADY_STEPS, MOST_STEPS_PER_STRIDE = 8, 60  # the stride grows while it takes fewer than the first
@@ -37,6 +37,7 @@ def polished(
             budget -= steps
             if steps == 1 and stride > LONG_STRIDE:
                 yield from _newton(form, method.point, settings)
+                budget -= 4
                 stride *= GROWTH**2
             stride *= GROWTH ** max(1 - steps / STEADY_STEPS, -1)
 
@@ -116,8 +117,10 @@ class _NewtonSystem:
         diagonal = np.concatenate([np.zeros(k), -weights[self.used], along, -np.ones(axes)])
         outward = 0.0 if stride else regulariser
         shift = np.repeat([regulariser, -regulariser, outward, 0], [k, m, axes, axes])
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        is_careful = not stride and regulariser < REGULARISERS[0]
         self.spare = np.zeros(2 * axes)
-        self.system = LinearSystem(*map(np.concatenate, zip(*parts, strict=True)), diagonal, shift)
+        self.system = LinearSystem((rows, columns, values), diagonal, shift, k * is_careful)
 
     def solve(self, dual: Floats, primal: Floats) -> PrimalDual:
         right, k = np.concatenate([dual, primal[self.used], self.spare]), dual.size

@@ -13,7 +13,7 @@ from robustslope.solving.conic.polish import polished, projected
 from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.conic.snapping import snapped
 from robustslope.solving.conic.working_set import Restriction, WorkingSet
-from robustslope.solving.dispatch import dispatch
+from robustslope.solving.dispatcher import dispatch
 from robustslope.solving.settings import Settings
 
 ROUGH, FINE, UNPOLISHED = 1e-4, 1e-10, 1e-13  # the accuracy asked of a solver

@@ -9,7 +9,7 @@ from scipy import sparse
 from robustslope.arrays import Floats
 from robustslope.problems.cones import Cones
 from robustslope.problems.conic_form import ConicForm
-from robustslope.solving.dispatch import dispatch, installed_solvers
+from robustslope.solving.dispatcher import dispatch, installed_solvers
 from robustslope.solving.generation.basis import basis_near
 from robustslope.solving.generation.linear import Iterate, Submatrix
 from robustslope.solving.highs import new_highs, run_highs
