@@ -21,6 +21,7 @@ WIDENING = 1000.0  # from one attempt at pulling in to the next
 MOST_DOMINANCE = 1e7  # a point that cannot be pulled in to this ratio is not certified
 MOST_OFFSETS = 25  # each gains five digits or more
 WIDEST_RANGE, SKETCH_RANGE = 1e8, 1e6  # of the length of y over its finest detail
+UNEVEN = 200  # the root mean square of y over its typical entry
 
 Point = tuple[Floats, Floats]  # coefficients and shifts
 
@@ -37,7 +38,8 @@ class Refinement:
         """The first proposal that is certified, or else the best."""
         reduced, target = reduction.reduced(self.problem), self.settings.target
         best, tries = None, 2
-        if (sketch := self._sketch(reduced)) is not None:
+        is_guess = len(reduction.offsets) == 1 and not reduction.offsets[0].coef.any()
+        if not is_guess and (sketch := self._sketch(reduced)) is not None:
             best = self._pulled_in(reduction, *sketch)
             if best is not None and best.gap <= target:
                 return best
@@ -87,11 +89,13 @@ class Refinement:
         """Where y spans more than an engine resolves: the answer for its huge entries alone, and
         a bound on how far that is from the whole answer."""
         data, detail = problem.data, _finest_detail(problem)
-        if data.y_length <= WIDEST_RANGE * detail or problem.is_conic_only:
+        is_uneven = data.y_length > UNEVEN * data.y.size**0.5 * data.y_typical
+        if not (is_uneven or data.y_length > WIDEST_RANGE * detail) or problem.is_conic_only:
             return None  # such a domain does not scale with y
         y = data.y - data.y_median
-        huge = np.where(np.abs(y) > data.y_length / SKETCH_RANGE, y, 0.0)
-        unit = data.y_length / (SKETCH_RANGE * detail)  # so that the weights still count
+        cut = 30 * data.y_typical * is_uneven
+        huge = np.where(np.abs(y) > max(cut, data.y_length / SKETCH_RANGE), y, 0.0)
+        unit = max(data.y_length / (SKETCH_RANGE * detail), 1.0)  # so that the weights still count
         small = replace(data, y=huge / unit)
         if problem.mu is None:
             small = replace(data, y=small.centred_y)
@@ -100,8 +104,8 @@ class Refinement:
             certificate = certificate_of(sketched, proposal, self.settings.target)
             if certificate.gap <= 1 / SKETCH_RANGE:
                 error = data.length(y - huge) + unit * data.length(certificate.residual)
-                (coef, shift), width = proposal.point, max(10 * error, ACCURACY * data.y_length)
-                return ((unit * coef, unit * shift), width) if width < data.y_length / 100 else None
+                (coef, shift), width = proposal.point, max(3 * error, ACCURACY * data.y_length)
+                return ((unit * coef, unit * shift), width) if width < data.y_length / 10 else None
         return None
 
 
