@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 
 from robustslope.arrays import Floats, Indices
 from robustslope.fitting import Fit, Selection
@@ -17,16 +18,28 @@ from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.path import Path
 from robustslope.solving.solution import Solution
 
-__all__ = ["coefficients", "elbow", "path", "residuals", "weights"]
+__all__ = [
+    "coefficients",
+    "elbow",
+    "path",
+    "residual_fitted",
+    "residual_leverage",
+    "residuals",
+    "weights",
+]
 
 MOST_NAMES = 40  # on an axis
 MOST_LABELS = 10  # in a legend, or beside points
+HIGH_LEVERAGE = 3  # times the mean
 TIE = 1e-12  # the relative difference that a change of units can leave between tied values
 PLAIN, MARKED, FAINT = "C0", "C3", "0.7"
 
 
 def coefficients(result: Solution[Any] | Fit | Selection, ax: Axes | None = None) -> Axes:
-    """The non-zero coefficients, largest penalised size first. Tied ones share a shaded band."""
+    """The non-zero coefficients, largest penalised size first. Tied ones share a shaded band.
+
+    Those of a fit are standardised, so that columns in different units can be compared.
+    """
     _require(result, Solution, Fit, Selection)
     coef, names, sizes = _penalised_sizes(result)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(coef)]
@@ -40,7 +53,8 @@ def coefficients(result: Solution[Any] | Fit | Selection, ax: Axes | None = None
     if named:
         labels = [_name(names, j) for j in order]
         ax.set_xticks(ranks, labels, rotation=0 if names is None else 90, parse_math=False)
-    ax.set(xlabel="column" if named else "rank", ylabel="coefficient")
+    ylabel = "standardised coefficient" if isinstance(result, Fit) else "coefficient"
+    ax.set(xlabel="column" if named else "rank", ylabel=ylabel)
     return _with_legend(ax)
 
 
@@ -51,25 +65,37 @@ def residuals(result: Fit | Solution[Any], ax: Axes | None = None) -> Axes:
     """
     _require(result, Fit, Solution)
     if isinstance(result, Fit):
-        values, marked, label = result.residual, result.outliers, "outlier"
+        values, marked, label, data = result.residual, result.outliers, "outlier", result.data
     else:
         values, marked = result.residual + result.shift, np.flatnonzero(result.shift)
-        label = "shifted"
-    ax, others = _axes(ax), np.setdiff1d(np.arange(values.size), marked)
-    if 0 < (reach := np.abs(values[others]).max(initial=0)) < np.abs(values).max() / 20:
-        linear = 10 ** np.round(np.log10(reach))
-        decades = np.log10(np.abs(values).max() / linear)
-        ax.set_yscale("symlog", linthresh=linear, linscale=max(1, decades / 2))
-    ax.scatter(others, values[others], s=12, color=PLAIN)
-    if marked.size:
-        ax.scatter(marked, values[marked], s=28, color=MARKED, marker="x", label=label)
-    for row in marked if marked.size <= MOST_LABELS else []:
-        ax.annotate(str(row), (row, values[row]), xytext=(5, 0), textcoords="offset points")
-    ax.axhline(0, color="black", linewidth=0.8)
-    ax.margins(y=0.1)
+        label, data = "shifted", result.problem.data
+    ax = _rows(_axes(ax), np.arange(values.size), values, marked, label, data.index)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="row, from 0", ylabel="residual")
     return _with_legend(ax)
+
+
+def residual_fitted(fit: Fit, ax: Axes | None = None) -> Axes:
+    """Standardised residuals against fitted values, with the cut. A bend shows a missing term."""
+    _require(fit, Fit)
+    ax = _standardised(fit, fit.fitted, _axes(ax))
+    ax.set_xlabel("fitted value")
+    return ax
+
+
+def residual_leverage(fit: Fit, ax: Axes | None = None) -> Axes:
+    """Standardised residuals against leverage, with the cut.
+
+    To the right of the dotted line, bad leverage points lie beyond the cut and good ones within.
+    """
+    _require(fit, Fit)
+    ax, leverage = _axes(ax), fit.leverage
+    high = HIGH_LEVERAGE * leverage[fit.stages[-1].rows].mean()
+    if high < 1:
+        ax.axvline(high, color="0.4", linestyle=":", label=f"{HIGH_LEVERAGE} x mean leverage")
+    ax = _standardised(fit, leverage, ax, np.flatnonzero(leverage > high))
+    ax.set(xlabel="leverage", xlim=(0, None))
+    return ax
 
 
 def path(result: Path[Any] | Selection, ax: Axes | None = None) -> Axes:
@@ -130,12 +156,61 @@ def weights(source: Any, ax: Axes | None = None, *, label: str | None = None) ->
     return _with_legend(ax)
 
 
+def _standardised(fit: Fit, along: Floats, ax: Axes, notable: Indices | None = None) -> Axes:
+    ax.axhline(fit.cut, color=MARKED, linestyle="--", linewidth=1, label=f"cut: {fit.cut:.2f}")
+    ax.axhline(-fit.cut, color=MARKED, linestyle="--", linewidth=1)
+    _rows(ax, along, fit.standardised_residual, fit.outliers, "outlier", fit.data.index, notable)
+    ax.set_ylabel("standardised residual")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize="small")
+    return ax
+
+
+def _rows(
+    ax: Axes,
+    along: Floats | Indices,
+    values: Floats,
+    marked: Indices,
+    label: str,
+    index: Any,
+    notable: Indices | None = None,
+) -> Axes:
+    """One point a row. The farthest marked rows are named, and then the last `notable` ones."""
+    others = np.setdiff1d(np.flatnonzero(np.isfinite(values)), marked)
+    largest = np.abs(values[marked]).max(initial=0)
+    if 0 < (reach := np.abs(values[others]).max(initial=0)) < largest / 20:
+        linear = 10 ** np.ceil(np.log10(reach))
+        ax.set_yscale("symlog", linthresh=linear, linscale=max(1, np.log10(largest / linear)))
+    ax.scatter(along[others], values[others], s=12, color=PLAIN)
+    if marked.size:
+        ax.scatter(along[marked], values[marked], s=28, color=MARKED, marker="x", label=label)
+    ax.axhline(0, color="black", linewidth=0.8)
+    ax.margins(x=0.1, y=0.1)
+    named = sorted(marked, key=lambda row: -abs(values[row]))
+    if notable is not None:
+        named += sorted(np.setdiff1d(notable, marked), key=lambda row: -along[row])
+    _name_rows(ax, [(along[row], values[row], _name(index, row)) for row in named[:MOST_NAMES]])
+    return ax
+
+
+def _name_rows(ax: Axes, points: list[tuple[float, float, str]]) -> None:
+    """Write names beside points, towards the middle, and skip those that would cover another."""
+    ax.autoscale_view()
+    taken: list[Bbox] = []
+    for x, y, name in points:
+        side = 1 if x < np.mean(ax.get_xlim()) else -1
+        style = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": "small"}
+        text = ax.annotate(name[:30], (x, y), (6 * side, 0), textcoords="offset points", **style)
+        text.set(parse_math=False, in_layout=False)
+        if len(taken) == MOST_LABELS or (box := text.get_window_extent()).count_overlaps(taken):
+            text.remove()
+        else:
+            taken.append(box)
+
+
 def _penalised_sizes(result: Solution[Any] | Fit | Selection) -> tuple[Floats, Labels, Floats]:
     """The coefficients, their names, and their sizes on the scale on which they can tie."""
     if isinstance(result, Fit):
-        last, sizes = result.stages[-1], np.zeros(result.coef.size)
-        sizes[last.columns] = _penalised_sizes(last.solution)[2]
-        return result.coef, result.data.names, sizes
+        return result.standardised_coef, result.names, np.abs(result.standardised_coef)
     data = (result.solution if isinstance(result, Selection) else result).problem.data
     return result.coef, data.names, np.abs(result.coef) * data.scale
 

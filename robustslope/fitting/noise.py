@@ -11,6 +11,7 @@ from robustslope.arrays import Floats, Indices, Mask, median_scale
 CLIP = 3.0  # median-based standard deviations, at which residuals are clipped for the scale
 LARGEST_TIE = 0.25  # the most that the rows with one value count in the scale, as a share
 COARSE = 0.2  # of the spread of y: a larger step leaves many residuals equal
+PILE = 0.02  # of the rows: so many at an end of y are a floor or a ceiling
 FEWEST_UNTIED = 5  # rows, to show a scale of their own
 FEWEST_FOR_TREND = 30  # rows
 CLEAR_TREND = 3.5  # the gain in Laplace log likelihood for which the spread varies
@@ -45,11 +46,13 @@ class Ties:
         counts: How much each row counts. Those at a crowded value, such as a floor, count less.
         floor: The least scale for each row: half the step of a rounded y, if the row is tied.
         unit: A small scale that no tie can take to zero; zero unless y is crowded or coarse.
+        bound: -1 for the rows piled up at the least y, 1 at the greatest, and otherwise 0.
     """
 
     counts: Floats
     floor: Floats
     unit: float
+    bound: Floats
 
     @classmethod
     def of(cls, y: Floats) -> "Ties":
@@ -68,7 +71,9 @@ class Ties:
         counts = np.where(crowded, allowed / sizes, 1.0)
         spread = middle_scale(np.abs(y - np.median(y)), counts)
         coarse = crowded.any() or step > COARSE * spread
-        return cls(counts, step / 2 * (sizes > 1), float(max(step / 2, spread / 4) * coarse))
+        piled = sizes >= max(PILE * y.size, FEWEST_UNTIED)
+        bound = piled * ((which == values.size - 1) * 1.0 - (which == 0)) * (values.size > 2)
+        return cls(counts, step / 2 * (sizes > 1), float(max(step / 2, spread / 4) * coarse), bound)
 
     def scale(self, residual: Floats, rows: Indices | Mask, weights: Floats | float = 1.0) -> float:
         """The scale by which to judge the given residuals of these rows."""

@@ -75,7 +75,12 @@ class Fit(Summarised):
     @cached_property
     def outliers(self) -> Indices:
         """The positions of the outlying rows, from 0."""
-        return np.flatnonzero(self._outcome.outlying[self._places] & (self._places >= 0))
+        return np.flatnonzero(self._per_row(self._outcome.outlying & ~self._outcome.censored) == 1)
+
+    @cached_property
+    def censored(self) -> Indices:
+        """The rows at a floor or ceiling of y that the fit passes by far: left out, not wrong."""
+        return np.flatnonzero(self._per_row(self._outcome.censored) == 1)
 
     @property
     def scale(self) -> float:
@@ -100,7 +105,7 @@ class Fit(Summarised):
     @property
     def standardised_residual(self) -> Floats:
         """Each row's residual under a fit without it, over the standard deviation of that."""
-        return self._per_row(self._outcome.judgement.score)
+        return self._per_row(np.where(self._outcome.censored, 0, self._outcome.judgement.score))
 
     @property
     def cut(self) -> float:
@@ -137,6 +142,11 @@ class Fit(Summarised):
             notes.append(
                 f"{count:,} of {n:,} rows are outliers, close to the half at which no method "
                 "can tell which rows are right. A linear model may not suit these data."
+            )
+        if self.censored.size:
+            notes.append(
+                f"{self.censored.size:,} rows lie at a floor or ceiling of y that the fit passes. "
+                "They are left out, and are no outliers. Clip predictions to that bound."
             )
         return tuple(notes)
 

@@ -31,6 +31,11 @@ class Outcome:
     settled: bool
 
     @property
+    def censored(self) -> Mask:
+        """The rows set aside at a floor or ceiling of y that the fit passes. They are not wrong."""
+        return self.outlying & (self.table.ties.bound * self.judgement.residual < 0)
+
+    @property
     def log_likelihood(self) -> float:
         """Of Gaussian prediction errors in the rows kept.
 

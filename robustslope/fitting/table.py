@@ -21,7 +21,7 @@ from robustslope.problems.penalised_builders import huber_lasso, lasso, robust_s
 from robustslope.solving.solve import fastest
 
 ROWS_PER_COLUMN = 3  # from here on a table is tall
-FEW_COLUMNS = 1000
+FEW_COLUMNS = 1000  # the most to fit at once without a penalty
 
 
 @dataclass(frozen=True, eq=False)
