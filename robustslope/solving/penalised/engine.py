@@ -9,6 +9,7 @@ from robustslope.solving.penalised.active_set import ActiveSet
 from robustslope.solving.penalised.continuation import Continuation, Solved
 from robustslope.solving.penalised.face import factorisation_cost
 from robustslope.solving.penalised.gradient import ProximalGradient
+from robustslope.solving.penalised.least_distance import LeastDistance
 from robustslope.solving.penalised.newton import ProximalNewton
 from robustslope.solving.penalised.polish import polish
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
@@ -48,10 +49,16 @@ class FastEngine:
                 'method="fast" takes the penalised builders on the reals or the orthant; '
                 'use method="conic" for other domains.'
             )
-        methods: list[Method] = [Continuation()] if self._columns else []
-        methods += ProximalGradient(settings, problem.design.matrix.size), ProximalNewton(settings)
-        columns, earlier = self._start(problem, settings), self._solved[-1:]
-        for method in (*methods, ActiveSet(settings)):
+        is_warm, earlier = self._columns is not None, self._solved[-1:]
+        columns = self._start(problem, settings)
+        methods: list[Method] = [
+            *([Continuation()] if is_warm else []),
+            LeastDistance(),
+            ProximalGradient(settings, problem.design.matrix.size),
+            ProximalNewton(settings),
+            ActiveSet(settings),
+        ]
+        for method in methods:
             for point in _optima(columns, method, settings):
                 self._solved = [*earlier, columns.solved()]
                 yield Proposal(*columns.unstacked(point), method.name)

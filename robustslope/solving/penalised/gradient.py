@@ -11,8 +11,8 @@ from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 from robustslope.solving.settings import Settings
 
 ROUGH, FINE, FINEST = 1e-2, 1e-4, 1e-7  # steps, relative to the gradient
-ROUGH_STEPS = 30.0
-SPARSE = 0.8  # non-zero entries per row
+ROUGH_STEPS = 15.0
+LOWERING, LOWEST_SHARE = 100.0, 1e-9  # of the floor, while the solution on it stays sparse
 FACES = 12  # the steps may cost as much as so many factorisations; then Newton's method is better
 CHEAP_FACE = 8  # steps. Where a factorisation costs fewer, a slow start is enough to give up
 MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
@@ -26,26 +26,41 @@ class ProximalGradient:
     def __init__(self, settings: Settings, pass_cost: float) -> None:
         """The dearer a pass over all the columns is, the better a rough point should be."""
         self.settings, self.pass_cost, self.rough_steps = settings, pass_cost, ROUGH_STEPS
+        self.floor_share = 1.0
 
     def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
         """A rough point, and then finer ones for as long as the steps converge."""
         bound, cost = Majoriser(problem), step_cost(problem)
-        budget = min(max(self.pass_cost / cost, self.rough_steps), 10 * ROUGH_STEPS)
+        budget = min(max(self.pass_cost / cost, self.rough_steps), 20 * ROUGH_STEPS)
         point, converged = self._descend(bound, point, ROUGH, budget)
         self.rough_steps *= 1 if converged else 1.3
         yield point, False
         steps_per_face = factorisation_cost(problem, point.x) / cost
         if not converged and steps_per_face < CHEAP_FACE:
             return
-        for tol in (FINEST,) if problem.ranked(point.x) > MANY_RANKED else (FINE, FINEST):
+        tol = FINE
+        while True:
+            tol = (
+                FINEST
+                if problem.ranked(point.x) > MANY_RANKED and not self._is_at_floor(problem, point)
+                else tol
+            )
             point, converged = self._descend(bound, point, tol, FACES * steps_per_face)
-            if point.smoothing == problem.smoothing_floor:
-                # The floor has changed the problem. Only a sparse pattern may have survived that.
-                yield point, np.count_nonzero(point.x) < SPARSE * point.u.size
+            # The floor changes the problem. Only a sparse pattern may survive that.
+            is_at_floor = self._is_at_floor(problem, point)
+            is_promising = problem.is_sparse(point.x) if is_at_floor else converged
+            yield point, is_promising
+            if not (converged and is_promising):
                 return
-            yield point, converged
-            if not converged:
+            if is_at_floor and self.floor_share > LOWEST_SHARE:
+                self.floor_share /= LOWERING
+            elif is_at_floor or tol == FINEST:
                 return
+            else:
+                tol = FINEST
+
+    def _is_at_floor(self, problem: Subproblem, point: Iterate) -> bool:
+        return point.smoothing == self.floor_share * problem.smoothing_floor
 
     def _descend(
         self, bound: Majoriser, start: Iterate, tol: float, budget: float
@@ -54,7 +69,7 @@ class ProximalGradient:
 
         The smoothing follows the residual, but stays above its floor.
         """
-        problem, floor = bound.problem, bound.problem.smoothing_floor
+        problem, floor = bound.problem, self.floor_share * bound.problem.smoothing_floor
         x, shift = start.x[: problem.width], start.x[problem.width :]
         deviation, smoothing = problem.y - problem.columns.times(x), max(start.smoothing, floor)
         ahead, deviation_ahead, age, converged = x, deviation, 0, False

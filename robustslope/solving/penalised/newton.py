@@ -58,8 +58,8 @@ class ProximalNewton:
         """Each outer step, and whether its pattern has come to rest."""
         if not self.balance:
             natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
-            self.balance = max(natural, point.smoothing)
-            self.has_residual = point.smoothing > 10 * problem.smoothing_floor
+            self.has_residual = _has_residual(problem, point)
+            self.balance = point.smoothing if self.has_residual else max(natural, point.smoothing)
             self.stride *= HEAD_START if self.has_residual else 1
         # Where many shifts take up the residual, the primal side needs a fraction of the steps.
         is_tall = problem.diagonal is not None and 2 * problem.width <= problem.y.size
@@ -87,6 +87,13 @@ class ProximalNewton:
         if primal and dual:
             ratio = min(max(primal / dual / self.balance, IMBALANCE**-3), IMBALANCE**3)
             self.balance *= (ratio / min(max(ratio, 1 / IMBALANCE), IMBALANCE)) ** 0.5
+
+
+def _has_residual(problem: Subproblem, point: Iterate) -> bool:
+    """Whether gradient steps found the loss's own smoothing, and not near their usual floor."""
+    smoothing, floor = point.smoothing, problem.smoothing_floor
+    is_own = problem.loss.softness(smoothing * length(point.u)) > 0.9 * smoothing
+    return is_own and not floor <= smoothing <= 10 * floor
 
 
 def _minimise(side: Side, settings: Settings) -> tuple[Iterate, int]:

@@ -12,6 +12,7 @@ from robustslope.solving.settings import Settings
 
 NEGLIGIBLE = (1e-11, 1e-13, 1e-15)  # margins that move the fit by less, relative to y, may be ties
 NEARLY_OPTIMAL = 1000  # times the error that optimality allows
+UNRESOLVED = 1e-12  # a step, relative to y, that may show only once large terms are taken out
 MOST_PATTERNS = 12
 
 
@@ -95,7 +96,8 @@ def polish(problem: Subproblem, guess: Iterate, settings: Settings) -> Iterator[
         x, size, error = problem.natural_step(point := form.point(guess))
         if error > 1 and (size < 1e-7 * length(point.u) or form.face.independence < 1e-3):
             x, size, error = problem.natural_step(point := form.refine().point(guess))
-        if error <= NEARLY_OPTIMAL and form.smoothing < np.inf:
+        is_unresolved = 0 < point.smoothing * size <= UNRESOLVED * length(problem.y)
+        if (error <= NEARLY_OPTIMAL or is_unresolved) and form.smoothing < np.inf:
             yield from exact_points(form, point, guess)
         if error <= 1 or not size < 0.8 * shortest:
             return

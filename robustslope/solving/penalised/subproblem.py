@@ -13,6 +13,7 @@ from robustslope.problems.losses import Loss
 from robustslope.solving.penalised.columns import Columns
 
 VANISHING = 3e-3  # a residual, relative to y
+SPARSE = 0.8  # non-zero entries per row
 UNEVEN = 10  # a ratio of squared column norms, past which each column gets its own step
 OPTIMAL = 1e-13  # the error in a subgradient, relative to the weights
 
@@ -156,9 +157,15 @@ class Subproblem:
         """How many non-zero entries have a rank that matters."""
         return sum(np.count_nonzero(x[block.part]) for block in self.blocks if block.is_sorted)
 
+    def is_sparse(self, x: Floats) -> bool:
+        """Whether x has too few non-zero entries to interpolate."""
+        return bool(np.count_nonzero(x) < SPARSE * self.loss.n)
+
     def gradient_step(self, point: Iterate) -> tuple[Floats, Floats]:
         """Where one proximal gradient step leads, and its step sizes."""
-        step = max(point.smoothing, self.smoothing_floor)
+        step = point.smoothing
+        if step < self.smoothing_floor and not (step and self.is_sparse(point.x)):
+            step = self.smoothing_floor
         steps = step * self.unit_steps
         return self.prox(point.x + steps * self.correlate(point.u), step, point.x), steps
 

@@ -9,7 +9,7 @@ from robustslope.solving.penalised.columns import INTERCEPT, Columns
 from robustslope.solving.penalised.continuation import Solved
 from robustslope.solving.penalised.subproblem import OPTIMAL, Block, Iterate, Subproblem
 
-FEWEST_SPARE = 50  # columns beyond the support
+FEWEST_SPARE = 40  # columns beyond the support
 MOST_EXCHANGES = 25  # at one level, after which the set only grows. One at an optimum counts five
 
 
