@@ -43,7 +43,7 @@ class Majoriser:
     def _common_factor(self) -> Floats | None:
         """C'q for the leading left singular vector q, if it stands far above the rest."""
         columns, q = self.problem.columns, self.problem.y
-        if SMALL > self.problem.loss.n * len(columns):
+        if self.problem.loss.n * len(columns) < SMALL:
             return None
         for _ in range(2):
             q = columns.times(self.steps * columns.correlate(q))
