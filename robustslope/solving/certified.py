@@ -19,7 +19,8 @@ from robustslope.solving.threads import one_blas_thread
 from robustslope.solving.translation import Dominance, Translation
 
 CHECKED = "A ray, checked against the data, proves it."
-MOST_TRANSLATIONS = 6  # nested; each gains six digits or more
+MOST_TRANSLATIONS = 4  # nested
+NEAR = 1e-5
 
 
 class Optimum(NamedTuple):
@@ -33,6 +34,13 @@ class Optimum(NamedTuple):
     def gap(self) -> float:
         return self.certificate.gap
 
+    def hiding(self, sizes: Dominance) -> "Optimum":
+        """With a gap no smaller than what rounding in a huge entry could hide."""
+        if sizes.size <= MOST_DOMINANCE * sizes.rest:
+            return self
+        hidden = max(self.certificate.primal, allowance(sizes.size) / sizes.rest)
+        return self._replace(certificate=self.certificate._replace(primal=hidden))
+
 
 @one_blas_thread()
 def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | None:
@@ -42,7 +50,8 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
         InfeasibleError: A ray proves that no point meets the constraints.
         UnboundedError: One proves that the objective has no bound, from a feasible point.
     """
-    certifier, scaling, best, tries = Certifier(form), Scaling.of(form), None, 1 + (depth == 0)
+    certifier, scaling, best = Certifier(form), Scaling.of(form), None
+    tries = 3 if depth == 0 else int(depth < MOST_TRANSLATIONS)
     for claim, point, solver, is_last in candidates(form, settings):
         if claim == "infeasible" and certifier.proves_infeasible(point.z, settings.tol):
             raise InfeasibleError(f"No point meets the constraints. {CHECKED}")
@@ -52,20 +61,19 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
             raise UnboundedError(f"The objective improves without end. {CHECKED}")
         if claim in ("solved", "rough"):
             found = Optimum(point, certifier.certify(point, settings.target), solver)
-            size, rest = sizes = Dominance.of(scaling, point.x)
-            is_near = claim == "rough" or found.certificate.duality < 1e-9
-            if is_near and sizes.is_dominated and not form.cones.others:
-                if size > MOST_DOMINANCE * rest:
-                    hidden = max(found.certificate.primal, allowance(size) / rest)
-                    found = found._replace(certificate=found.certificate._replace(primal=hidden))
-                if tries and depth < MOST_TRANSLATIONS:
-                    finer, tries = (
-                        _pulled_in(certifier, scaling, found, sizes, settings, depth),
-                        tries - 1,
-                    )
-                    found = (
-                        finer if finer and finer.gap <= max(found.gap, settings.target) else found
-                    )
+            sizes, is_near = Dominance.of(scaling, point.x), found.certificate.duality < NEAR
+            is_polished = (found.gap < 1e-11 or (is_last and is_near)) and not form.cones.others
+            if sizes.is_dominated and (claim == "rough" or is_polished):
+                found = found.hiding(sizes)
+                width = max(10 * sizes.rest, (1e-11 if found.gap < 1e-6 else 1e-6) * sizes.size)
+            else:  # a stalled polish may have missed a finer structure
+                width = sizes.size * (
+                    NEAR if is_last and is_near and found.gap > settings.tol else 1
+                )
+            if width < sizes.size / 10 and tries and not form.cones.others:
+                tries -= 1
+                finer = _pulled_in(certifier, scaling, point, width, settings, depth)
+                found = finer if finer and finer.gap <= max(found.gap, settings.target) else found
             best = found if best is None or found.gap < best.gap else best
         if best and best.gap <= (settings.tol if is_last else settings.target):
             break
@@ -75,15 +83,15 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
 def _pulled_in(
     certifier: Certifier,
     scaling: Scaling,
-    rough: Optimum,
-    sizes: Dominance,
+    rough: PrimalDual,
+    width: float,
     settings: Settings,
     depth: int,
 ) -> Optimum | None:
     """Solve again around the huge entries. The answer must pass in both programs."""
-    best, width = None, max(10 * sizes.rest, (1e-11 if rough.gap < 1e-6 else 1e-6) * sizes.size)
-    while 10 * width < sizes.size and not settings.expired:
-        translation = Translation.of(certifier.form, rough.point.x, width * scaling.columns)
+    best, size = None, np.abs(rough.x / scaling.columns).max()
+    while 10 * width < size and not settings.expired:
+        translation = Translation.of(certifier.form, rough.x, width * scaling.columns)
         found = None
         with suppress(SolveError):  # a ray must be shown in the program as it was stated
             found = optimum(translation.form, settings, depth + 1)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-import cvxpy as cp
 import numpy as np
 
+from robustslope.arrays import Floats
 from robustslope.problems.conic_form import PrimalDual
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.split import Split
@@ -12,32 +12,43 @@ from robustslope.solving.certified import optimum
 from robustslope.solving.conic.engine import candidates
 from robustslope.solving.proposals import Proposal
 from robustslope.solving.settings import Settings
+from robustslope.solving.threads import on_one_thread
+
+MISSTATED = 1e-9  # an objective that differs by more, relative to that at zero, is another one
 
 
 class ConicEngine:
     """Proposes the points of the cvxpy program, for the penalised certificate to judge.
 
-    That knows no domain but the reals and the orthant. On others, the conic one comes along.
+    That knows no domain but the reals and the orthant. On others the conic certificate comes
+    along, once the program's objective has been checked against the problem's formula.
     """
 
     method = "conic"
 
     def proposals(self, problem: PenalisedProblem, settings: Settings) -> Iterator[Proposal]:
         program = problem.to_cvxpy()
-        split = Split.of(program)
-        if problem.is_conic_only:
-            if (found := optimum(split.form, settings)) is not None:
-                yield _proposal(program, split, found.point, found.solver)._replace(
-                    certificate=found.certificate
-                )
-            return
-        for candidate in candidates(split.form, settings):
-            if candidate.claim in ("solved", "rough"):
-                yield _proposal(program, split, candidate.point, candidate.solver)
+        split, equation = Split.of(program), program.constraints[0]
+
+        def proposal(point: PrimalDual, solver: str) -> tuple[Proposal, dict[str, Floats]]:
+            result = split.result(point)
+            values = {v.name(): np.ravel(result.primal_vars[v.id]) for v in equation.variables()}
+            dual = -np.ravel(result.dual_vars[equation.id])
+            return Proposal(values["coef"], values.get("shift"), dual, solver), values
+
+        if not problem.is_conic_only:
+            for claim, point, solver, _ in on_one_thread(candidates(split.form, settings)):
+                if claim in ("solved", "rough"):
+                    yield proposal(point, solver)[0]
+        elif (found := optimum(split.form, settings)) is not None:
+            best, values = proposal(found.point, found.solver)
+            error = _misstatement(problem, values, split.form.objective(found.point.x))
+            duality = max(found.certificate.duality, error if error > MISSTATED else 0.0)
+            yield best._replace(certificate=found.certificate._replace(duality=duality))
 
 
-def _proposal(program: cp.Problem, split: Split, point: PrimalDual, solver: str) -> Proposal:
-    result, equation = split.result(point), program.constraints[0]
-    values = {each.name(): np.ravel(result.primal_vars[each.id]) for each in equation.variables()}
-    dual = -np.ravel(result.dual_vars[equation.id])
-    return Proposal(values["coef"], values.get("shift"), dual, solver)
+def _misstatement(problem: PenalisedProblem, values: dict[str, Floats], stated: float) -> float:
+    loss, length = problem.loss.value, problem.data.length
+    shift = values.get("shift", np.zeros(problem.y.size))
+    formula = loss(length(values["residual"])) + problem.penalty(values["coef"], shift)
+    return abs(formula - stated) / (formula + loss(length(problem.y)) or 1.0)

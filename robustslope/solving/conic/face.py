@@ -23,6 +23,27 @@ def prox(form: ConicForm, v: Floats, step: float) -> Floats:
     return x
 
 
+def first_kink(form: ConicForm, x: Floats, dx: Floats) -> Floats | None:
+    """The first point from x to x + dx at which an entry of a norm meets zero or its neighbour."""
+    shortest, kink = 1.0, None
+    for norm in form.norms:
+        sizes = norm.magnitudes(x)
+        order = np.argsort(-sizes)[: np.count_nonzero(sizes)]
+        own, scale, sizes = norm.entries[order], norm.scale[order], sizes[order]
+        rates = np.sign(x[own]) * dx[own] * scale
+        floors, floor_rates = (np.append(v, 0)[1:] * norm.is_sorted for v in (sizes, rates))
+        gaps, closing = sizes - floors, floor_rates - rates
+        meeting = np.flatnonzero((gaps > TIE * sizes) & (gaps < shortest * closing))
+        if meeting.size:
+            first = meeting[np.argmin(gaps[meeting] / closing[meeting])]
+            shortest = gaps[first] / closing[first]
+            kink, level = x + shortest * dx, floors[first] + shortest * floor_rates[first]
+            met = np.abs(sizes - sizes[first]) <= TIE * sizes
+            met |= np.abs(sizes - floors[first]) <= TIE * sizes
+            kink[own[met]] = np.sign(x[own[met]]) * level / scale[met] + 0.0
+    return kink
+
+
 class Clusters(NamedTuple):
     """Orthonormal directions along which the norms stay linear: the Jacobian of the prox is UU'.
 

@@ -9,15 +9,17 @@ import numpy as np
 from robustslope.arrays import Floats
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.blocks import BlockEpigraph
-from robustslope.solving.conic.polish import polished, projected
+from robustslope.solving.conic.newton import projected
+from robustslope.solving.conic.polish import polished
 from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.conic.snapping import snapped
 from robustslope.solving.conic.working_set import Restriction, WorkingSet
-from robustslope.solving.dispatcher import dispatch
+from robustslope.solving.dispatcher import Status, dispatch
 from robustslope.solving.settings import Settings
 
 ROUGH, FINE, UNPOLISHED = 1e-4, 1e-10, 1e-13  # the accuracy asked of a solver
-SHORT, UNEVEN = 24, 100
+SHORT, LONG = 24, 200  # entries of a sorting network
+UNEVEN = 100  # a ratio of scales
 FAR = 1e3  # a slack, in scaled units
 
 
@@ -48,16 +50,20 @@ class Rounds:
         self.form, self.settings = form, settings
         self.working_set = WorkingSet(form, settings.whole)
         self.point: PrimalDual | None = None
+        self._was_exact = False
 
     def run(self, plan: Plan) -> Iterator[Candidate]:
-        """Grow the working set until its optimum violates nothing outside it."""
-        working_set, is_far = self.working_set, True
+        """Grow the working set until its optimum violates nothing outside it.
+
+        Where only a few entries joined, the polish goes on from the last point without the solver.
+        """
+        working_set, uses_solver = self.working_set, True
         while not self.settings.expired:
             restriction = working_set.restriction()
-            scaling = Scaling.of(restriction.form)
+            scaling, violated = Scaling.of(restriction.form), 0
             if self.point is not None:
-                scaling = scaling.balanced(restriction.restricted(self.point))
-            if is_far or self.point is None:
+                scaling = scaling.balanced(found := restriction.restricted(self.point))
+            if uses_solver:
                 status, found = self._dispatched(restriction, scaling, plan)
                 if status == "failed":
                     return
@@ -73,39 +79,38 @@ class Rounds:
                 violated = working_set.grow(self.point)
                 if scaling.is_coarse and not violated:
                     yield Candidate("rough", self.point, plan.solver)
-            else:
-                found, violated = restriction.restricted(self.point), 0
-            if not violated:
-                for version in self._polished(restriction, scaling, found):
-                    self.point = working_set.extended(restriction, version)
-                    if violated := working_set.grow(self.point):
-                        break
-                    yield Candidate("solved", self.point, plan.solver)
-                else:
+            for version in () if violated else self._polished(scaling, found, uses_solver):
+                self.point = working_set.extended(restriction, version)
+                if violated := working_set.grow(self.point):
                     break
-            is_far = violated > 4 + working_set.size / 16 or bool(self.form.cones.others)
+                yield Candidate("solved", self.point, plan.solver)
+            if not violated and (uses_solver or not self._was_exact):
+                break
+            uses_solver = not 0 < violated <= 4 + working_set.size / 16 or bool(
+                self.form.cones.others
+            )
         if self.point is not None:
             yield Candidate("solved", self.point, plan.solver, is_last=True)
 
     def _dispatched(
         self, restriction: Restriction, scaling: Scaling, plan: Plan
-    ) -> tuple[Literal["solved", "infeasible", "unbounded", "failed"], PrimalDual]:
+    ) -> tuple[Status, PrimalDual]:
         form = _drawn_in(scaling.form)
         epigraph = BlockEpigraph(form, self._ranks(restriction), _block_size(form, plan))
+        self._was_exact = epigraph.is_exact
         accuracy = FINE if epigraph.is_exact or scaling.is_coarse else ROUGH
-        accuracy = UNPOLISHED if self.form.cones.others else accuracy
+        accuracy = UNPOLISHED if form.cones.others else accuracy
         claim = dispatch(epigraph.form, plan.solver, accuracy, self.settings)
         return claim.status, scaling.unscaled(epigraph.without_wires(claim.x, claim.z))
 
     def _polished(
-        self, restriction: Restriction, scaling: Scaling, found: PrimalDual
+        self, scaling: Scaling, found: PrimalDual, is_fresh: bool
     ) -> Iterator[PrimalDual]:
+        """Each budget of steps is about what the solver would need for an exact epigraph."""
         if self.form.cones.others:  # for which there are no Newton steps
-            assert self.point is not None
-            yield restriction.restricted(self.point)
             return
-        # Past this many steps, one network over all the entries is the cheaper way.
         budget = 60 + sum(norm.entries.size for norm in scaling.form.norms)
+        budget = budget if is_fresh or not self._was_exact else 15
         for point in polished(scaling.form, scaling.scaled(found), budget, self.settings):
             yield from snapped(scaling, point)
 
@@ -121,11 +126,12 @@ class Rounds:
 
 
 def _block_size(form: ConicForm, plan: Plan) -> int:
-    """The plan's, unless whole networks add little, or uneven scales would slow the polish."""
+    """The plan's, unless whole networks add little, or groups or uneven scales would slow the polish."""
     ranked = [norm for norm in form.norms if norm.is_sorted]
     longest = max((norm.entries.size for norm in ranked), default=0)
     is_uneven = any(norm.scale.max() > UNEVEN * norm.scale.min() for norm in ranked)
-    is_cheap = longest <= SHORT or 20 * longest < form.b.size or (is_uneven and longest <= 200)
+    is_cheap = longest <= SHORT or 20 * longest < form.b.size
+    is_cheap |= longest <= LONG and (is_uneven or 2 * form.cones.heads.size > longest)
     return max(longest, plan.block) if is_cheap else plan.block
 
 

@@ -62,10 +62,11 @@ class Scaling:
         return PrimalDual(point.x * self.columns, point.z * (self.rows * self.unit))
 
     def balanced(self, point: PrimalDual) -> "Scaling":
-        """The units in which this point's multipliers are a quarter as long as its variables."""
+        """The units in which this point's A'z is a quarter as long as its x."""
         x, z = self.scaled(point)
-        ratio = max(4 * length(z) / max(length(x), 1.0), LEAST_RATIO)
-        return replace(self, unit=self.unit * _power_of_two(ratio)) if z.any() else self
+        slope = length(self.form.transposed @ z)  # in which multipliers that are not unique cancel
+        ratio = max(4 * slope / max(length(x), 1.0), LEAST_RATIO)
+        return replace(self, unit=self.unit * _power_of_two(ratio)) if slope else self
 
 
 def _equilibrated(form: ConicForm) -> tuple[Floats, Floats]:
