@@ -16,7 +16,6 @@ from robustslope.solving.conic.newton import NewtonSystem, newton_points, projec
 from robustslope.solving.settings import Settings
 
 FIRST_STRIDE, GROWTH, LONG_STRIDE, LAST_STRIDE = 2.0, 3.0, 100.0, 1e14
-DEGENERATE = 1e-3
 STEADY_STEPS, MOST_STEPS = 8, 60  # of one stride, which grows while it takes fewer than the first
 
 
@@ -28,16 +27,7 @@ def polished(
     The proximal method may take about `budget` Newton steps.
     """
     with suppress(np.linalg.LinAlgError):
-        is_close = False
-        for close in newton_points(form, point, settings):
-            is_close = True
-            yield close
-        if is_close:
-            # Without strict complementarity, a solver leaves zeros as large as a root of its error.
-            tidy = (
-                np.where(np.abs(v) > DEGENERATE * np.abs(v).max(initial=0), v, 0) for v in point
-            )
-            yield from newton_points(form, PrimalDual(*tidy), settings)
+        yield from newton_points(form, point, settings)
         method, stride, tried = ProximalMethod(form, point), FIRST_STRIDE, b""
         while budget > 0 and stride < LAST_STRIDE and not settings.expired:
             steps = method.advance(stride, settings)

@@ -126,7 +126,7 @@ class Rounds:
 
 
 def _block_size(form: ConicForm, plan: Plan) -> int:
-    """The plan's, unless whole networks add little, or groups or uneven scales would slow the polish."""
+    """The plan's, unless whole networks add little, or the polish would be the slower way."""
     ranked = [norm for norm in form.norms if norm.is_sorted]
     longest = max((norm.entries.size for norm in ranked), default=0)
     is_uneven = any(norm.scale.max() > UNEVEN * norm.scale.min() for norm in ranked)

@@ -8,18 +8,18 @@ from robustslope.arrays import Floats
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.scaling import Scaling
 
-NOISE = (1e-11, 1e-13, 1e-15)  # in scaled units, in which the point is of size 1
+# In scaled units. Without strict complementarity, noise is as large as the root of rounding.
+NOISE = (1e-11, 1e-13, 1e-15, 1e-6, 0.0)
 
 
 def snapped(scaling: Scaling, point: PrimalDual) -> Iterator[PrimalDual]:
-    """Versions of a scaled point in the original units, the tidiest first."""
+    """Versions of a scaled point in the original units."""
     form = scaling.original
     for noise in NOISE:
         tidy = PrimalDual(*(np.where(np.abs(v) > noise * _size(v), v, 0.0) for v in point))
         x, z = scaling.unscaled(tidy)
         margins = noise * np.maximum(np.abs(x), scaling.columns * _size(point.x))
         yield PrimalDual(_on_bounds(form, _tied(form, x, margins), margins), z)
-    yield scaling.unscaled(point)
 
 
 def _size(v: Floats) -> float:
