@@ -54,10 +54,14 @@ class DualPoint:
     def of(cls, problem: PenalisedProblem, u: Floats) -> "DualPoint":
         w = problem.sample_weight
         u = u if w is None else np.where(w > 0, u, 0.0)
-        products = problem.design.correlate(u)  # which centring u would leave as they are
-        if problem.data.intercept:
-            u = u - u.sum() / u.size * (1.0 if w is None else w)
-        return cls(problem, u, products)
+        if not problem.data.intercept:
+            return cls(problem, u, problem.design.correlate(u))
+        centred = u - u.sum() / u.size * (1.0 if w is None else w)
+        before, after = length(u), length(centred)
+        if 2 * after < before:
+            return cls.of(problem, centred * (after > allowance(before)))
+        # Centring changes no product, and the design may remember those of u.
+        return cls(problem, centred, problem.design.correlate(u))
 
     @property
     def per_weight(self) -> Floats:

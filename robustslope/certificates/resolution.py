@@ -29,7 +29,10 @@ class Resolution(NamedTuple):
     ) -> "Resolution":
         b, support, w = coef * problem.units, coef.nonzero()[0], problem.sample_weight
         terms = np.abs(shift if w is None else np.sqrt(w) * shift)
-        terms = np.append(np.abs(b[support]) * problem.design.stored_norms(support), terms)
+        # Tied coefficients are one unknown, which is as well determined as its longest column.
+        sizes, cluster = np.unique(np.abs(b[support]), return_inverse=True)
+        norms = np.sqrt(np.bincount(cluster, problem.design.stored_norms(support) ** 2))
+        terms = np.append(sizes * norms, terms)
         smallest = float(terms.min(where=terms > 0, initial=terms.max()))
         return cls(length(terms), problem.data.length(residual), smallest)
 

@@ -69,11 +69,15 @@ class Reduction:
     def pulled_in(self, offset: Offset) -> "Reduction":
         """The reduction with one more offset taken out of y."""
         more = replace(self, offsets=(*self.offsets, offset))
-        original, rows, locations = self.original, self.original.counted, []
+        original, rows, locations = self.original, self.original.counted, list[float]()
         coefs = [-part for part in more._coef_parts()]
         shifts = [-self.on_all_rows(part) for each in more.offsets for part in each.shift]
         while True:  # a huge location needs several floats
-            plus = [original.y, *shifts, *(-location for location in locations)]
+            plus: list[Floats | float] = [
+                original.y,
+                *shifts,
+                *(-location for location in locations),
+            ]
             y = exact_product(original.X, *coefs, plus=plus)[rows]
             data = Data.on(self.data.design, y, original.intercept)
             if abs(data.y_median) <= 10 * data.y_typical:
