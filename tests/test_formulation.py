@@ -70,7 +70,7 @@ def test_the_matrices_are_those_written_by_hand():
     cone = rs.cone_program(
         cp.Problem(cp.Minimize(cp.norm(b - np.array([3, 4])) + 5), [b[0] <= 1, cp.sum(b) == 2])
     )
-    assert cone.columns == {"b": slice(0, 2), "for norm2(b)": slice(2, 3)}
+    assert cone.columns == {"b": slice(0, 2), "for norm2(... b ...)": slice(2, 3)}
     assert [block.cone for block in cone.blocks] == ["zero", "non-negative", "second-order"]
     assert cone.blocks[1].name == "0: b[0] <= 1"
     assert cone.A.toarray().tolist() == [[1, 1, 0], [1, 0, 0], [0, 0, -1], [-1, 0, 0], [0, -1, 0]]

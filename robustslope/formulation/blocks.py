@@ -122,9 +122,13 @@ def _record_origins(reduction: Dcp2Cone, names: dict[int, str]) -> None:
 
 
 def _atom_name(atom: Any, names: dict[int, str]) -> str:
+    """Such as norm2(r), or norm2(... b ...) for an expression in b."""
     kind = "sorted_l1" if isinstance(atom, SortedL1) else type(atom).__name__.lower()
     kind = f"norm{atom.p}" if isinstance(atom, cp.Pnorm) else re.sub("approx$|atom$", "", kind)
-    return f"{kind}({_variable_names(atom, names)})"
+    if isinstance(atom, cp.quad_over_lin) and atom.args[1].is_constant():
+        kind = "sum_squares"
+    inside = _variable_names(atom, names)
+    return f"{kind}({inside})" if not atom.args[0].args else f"{kind}(... {inside} ...)"
 
 
 def _role(variable: cp.Variable) -> str:

@@ -14,7 +14,8 @@ def dual_program(form: ConicForm, maximise: bool) -> cp.Problem:
 
     If the form is that of a program which `maximise`s, minimise the negative.
     """
-    value, gradient, constraints = cp.Constant(form.offset), cp.Constant(form.q, "q"), []
+    value, gradient = cp.Constant(form.offset), cp.Constant(form.q, "q")
+    constraints: list[cp.Constraint] = []
     if form.b.size:
         z = cp.Variable(form.b.size, name="z")
         gain = -(cp.Constant(form.b, "b") @ z)
