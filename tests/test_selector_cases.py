@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import robustslope as rs
+from robustslope import validation
 from robustslope.solving.selector import route
 
 TWO_ROWS = [[1], [1]], [1, -1]
@@ -115,3 +116,20 @@ def test_branching_stops_without_a_time_limit(hard_problem, monkeypatch):
     monkeypatch.setattr(route, "BRANCHING_SECONDS", 0.1)
     with pytest.raises(rs.TimeLimitError, match=r"default limit of 0\.1 s"):
         rs.solve(hard_problem)
+
+
+@pytest.mark.parametrize(
+    "builder", ["dantzig", "mu_selector", "pure_mu_selector", "compensated_selector"]
+)
+def test_the_conic_engine_agrees_on_the_catalogue(builder):
+    for case in validation.catalogue(builder):
+        if case.solution is None:
+            with pytest.raises(rs.InfeasibleError):
+                rs.solve(case.problem, method="conic")
+            continue
+        solution = rs.solve(case.problem, method="conic")
+        assert (case.solution.method, solution.method) == ("fast", "conic")
+        assert solution.gap <= 1e-12, case.name
+        assert solution.objective == pytest.approx(case.solution.objective, rel=1e-11), case.name
+        if case.solution.unique:
+            np.testing.assert_allclose(solution.coef, case.solution.coef, 1e-9, err_msg=case.name)
