@@ -218,3 +218,14 @@ def test_the_simplex():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_spectra_with_almost_no_noise_are_solved_far_down_the_path():
+    rng, grid = np.random.default_rng(7), np.linspace(0, 1, 300)
+    peaks = np.exp(-(((grid - rng.random((30, 1))) / rng.uniform(0.02, 0.1, (30, 1))) ** 2) / 2)
+    amounts = rng.random((100, 30))
+    Z = amounts @ peaks + 1e-5 * rng.standard_normal((100, 300))
+    y = amounts[:, :3] @ [2, -1, 1] + 0.05 * rng.standard_normal(100)
+    deep = rs.path(rs.dantzig(Z, y, 0, intercept=True, standardize=True), 12, ratio=3e-6)
+    assert {solution.solver for solution in deep} == {"HIGHS"}
+    assert np.std(select(Z, y).predict(Z) - y) < 0.1

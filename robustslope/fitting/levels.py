@@ -1,12 +1,11 @@
 """Walk down a selector's path, and find the columns that stand out on the way."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from robustslope.arrays import Floats, Indices, frozen, length
-from robustslope.errors import InfeasibleError
+from robustslope.errors import SolveError, TimeLimitError
 from robustslope.fitting.subsets import (
     Span,
     Subset,
@@ -18,13 +17,15 @@ from robustslope.fitting.subsets import (
 )
 from robustslope.problems.data import Data
 from robustslope.problems.selector import SelectorProblem
-from robustslope.solving.path import Path, descent
+from robustslope.solving.path import Path
 from robustslope.solving.settings import Settings
 from robustslope.solving.solution import Solution
+from robustslope.solving.solve import certified_solution, route_for
 
 STEP = 0.75  # from one bound to the next
 DEPTH = 1e-6  # the last positive bound over the first
 COST_OF_COLUMN = 1.2  # degrees of freedom; at 1, the least risk on a path often overfits
+FEW = 5  # columns; beyond these, a level is skipped wherever the support has stopped growing
 BEYOND_DOUBT = 2  # times the t statistic that lets a column enter
 
 
@@ -53,22 +54,35 @@ def walk(problem: SelectorProblem, over: str, levels: Floats, settings: Settings
     Raises:
         InfeasibleError: The first level is infeasible.
     """
-    data = problem.data
+    data, position = problem.data, 0
     (n, p), floor = data.shape, resolution(data.y) ** 2
+    route = route_for(problem, settings)
     solutions: list[Solution[SelectorProblem]] = []
     scores, subsets = [], []
-    for solution in _feasible_descent(problem, levels, over, settings):
+    while True:
+        try:
+            solution = certified_solution(route, problem.at_level(levels[position], over), settings)
+        except SolveError as error:  # the levels above are all that can be compared
+            if not solutions or isinstance(error, TimeLimitError):
+                raise
+            break
         size = solution.support.size
         if size > largest_model(data) and solutions:
             break
         span = Span.of_largest(data, solution.coef)
-        variance = length(span.least_squares(data.y)[1]) ** 2 / span.freedom
+        residual = span.least_squares(data.y)[1]
+        variance = length(residual) ** 2 / span.freedom
+        has_stalled = any(FEW < size <= each.support.size for each in solutions[-2:])
         solutions.append(solution)
         scores.append(criterion(max(variance, floor), n, p, span.columns.size))
         subsets.append(best_subset(span, data.y))
-        best = min(subsets, key=lambda subset: subset.score)
-        if size > 2 * best.columns.size + min(n // 4, 50):
+        best, last = min(subsets, key=lambda subset: subset.score), levels.size - 1
+        if position == last or size > 2 * best.columns.size + min(n // 4, 50):
             break
+        if _level_of(data, residual) == 0:  # no column can join
+            position = last
+        else:
+            position = min(position + 1 + has_stalled, max(last - 1, position + 1))
     path = Path(over, np.array([getattr(s.problem, over) for s in solutions]), tuple(solutions))
     return Walk(path, frozen(np.array(scores)), np.sort(best.columns), *_choice(path, scores, best))
 
@@ -107,7 +121,10 @@ def _risk(data: Data, residual: Floats, size: int) -> float:
 
 def noise_level(data: Data, columns: Indices) -> float:
     """|Z'r / n|_inf for the residual r of least squares on the columns; zero if it is rounding."""
-    residual = Span.of(data, columns).least_squares(data.y)[1]
+    return _level_of(data, Span.of(data, columns).least_squares(data.y)[1])
+
+
+def _level_of(data: Data, residual: Floats) -> float:
     level = float(np.abs(data.design.correlate(residual)).max()) / residual.size
     return level if level > resolution(data.y) * _mean_square(data) ** 0.5 else 0.0
 
@@ -136,28 +153,6 @@ def _sampling_error(problem: SelectorProblem) -> float:
     data = problem.data
     variance = float((problem.compensation / data.scale**2).max()) * _mean_square(data)
     return (variance / data.shape[0]) ** 0.5
-
-
-def _feasible_descent(
-    problem: SelectorProblem, levels: Floats, over: str, settings: Settings
-) -> Iterator[Solution[SelectorProblem]]:
-    """The solutions down to the last feasible level, skipping those that can add no column."""
-    found = False
-    try:
-        for solution in descent(problem, levels, over, settings):
-            found = True
-            yield solution
-            if getattr(solution.problem, over) > levels[-1] and _is_complete(solution):
-                yield from descent(problem, levels[-1:], over, settings)
-                return
-    except InfeasibleError:
-        if not found:
-            raise
-
-
-def _is_complete(solution: Solution[SelectorProblem]) -> bool:
-    data, support = solution.problem.data, solution.support
-    return support.size <= largest_model(data) and noise_level(data, support) == 0
 
 
 def _fractions(depth: float) -> Floats:

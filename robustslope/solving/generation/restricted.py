@@ -16,6 +16,7 @@ from robustslope.solving.highs import new_highs, run_highs
 from robustslope.solving.settings import Settings
 
 ACCURACY = 1e-11
+ROW_FACTOR = 2.0**13  # HiGHS's tolerances are absolute, and bounds can be far narrower than g
 HIGHS_OPTIONS = {
     "presolve": "off",
     "solver": "simplex",
@@ -61,6 +62,7 @@ class RestrictedSolver:
         self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix, settings: Settings
     ) -> Iterate | None:
         highs, (m, k) = self._highs, block.shape
+        block, floor = block * ROW_FACTOR, floor * ROW_FACTOR
         highs.passModel(
             *(k, m, block.size, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
             *(cost, np.zeros(k), np.full(k, np.inf), floor, np.full(m, np.inf)),
@@ -73,9 +75,14 @@ class RestrictedSolver:
             highs.setBasis(_highs_basis(basis, m, k))
         highs.setOptionValue("simplex_iteration_limit", 1000 + 50 * (m + k))
         status = run_highs(highs, settings.seconds_left)
-        if status == highspy.HighsModelStatus.kOptimal:
-            solution = highs.getSolution()
-            return Iterate(np.array(solution.col_value), np.array(solution.row_dual), self._basis())
+        solution = highs.getSolution()
+        if status.name in ("kOptimal", "kUnknown") and solution.value_valid and solution.dual_valid:
+            # Unknown: an ill-conditioned basis misses a tolerance, which the polish may mend.
+            return Iterate(
+                np.array(solution.col_value),
+                np.array(solution.row_dual) * ROW_FACTOR,
+                self._basis(),
+            )
         # Asked for a ray that it does not have, HiGHS would solve again, in this thread.
         if status == highspy.HighsModelStatus.kInfeasible and highs.getDualRayExist()[1]:
             return Iterate(None, np.array(highs.getDualRay()[2]), self._basis())
