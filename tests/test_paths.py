@@ -22,6 +22,29 @@ def test_a_path_starts_where_the_solution_vanishes_and_equals_fresh_solves(name)
         assert np.abs(path[-1].residual).max() < 1e-14 * np.abs(y).max()
 
 
+@pytest.mark.parametrize("name", ["sqrt_lasso", "robust_sqrt_slope"])
+def test_default_levels_end_where_the_fit_interpolates(name):
+    problem = build(name, *regression(30, 80))
+    path = rs.path(problem, 30)
+    sizes = np.array([np.linalg.norm(solution.residual) for solution in path])
+    assert len(path) == 30
+    assert sizes[-1] < 1e-12
+    assert sizes[:-5].min() > 1e-3
+    assert rs.path(problem, 3, ratio=0.01).levels[-1] == pytest.approx(path.levels[0] / 100)
+
+
+@pytest.mark.parametrize("name", ["huber_lasso", "robust_sqrt_slope"])
+def test_a_path_over_mu_starts_where_the_shifts_vanish(name):
+    X, y = regression(30, 6)
+    y[:2] += 9
+    problem = build(name, X, y, intercept=True, sample_weight=np.arange(30) % 3 + 1)
+    path = rs.path(problem, 6, over="mu")
+    assert np.abs(path[0].shift).max() < 1e-12 < np.abs(path[1].shift).max()
+    for level, solution in zip(path.levels, path, strict=True):
+        expected = rs.solve(problem.at_level(level, "mu"), method="conic")
+        assert_allclose(solution.coef, expected.coef, atol=1e-9)
+
+
 def test_given_levels_keep_their_order():
     x = np.array([1.0, -1, 1, -1])
     for problem in (rs.lasso(x, 3 * x, 1), rs.dantzig(x, 3 * x, 1)):

@@ -1,6 +1,6 @@
 """A matrix whose columns are centred and scaled without being rewritten."""
 
-import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,14 @@ from scipy import sparse
 from robustslope.arrays import Floats, Indices, Matrix
 
 LARGE = 50_000  # entries, past which a pass over the matrix is worth avoiding
+FEW = 10  # a copy of fewer than one in so many columns is worth making and keeping
 
 
 class _Memory:
-    """A design's last product, and its last copy of columns while someone else holds that."""
+    """A design's last products, and its copy of the columns that the last coefficients used."""
 
-    product: tuple[Floats, Floats] | None = None
-    copy: tuple[Indices, weakref.ref["Design"]] | None = None
+    products: Sequence[tuple[Floats, Floats]] = ()
+    copy: tuple[Indices, "Design"] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Memory, ()
@@ -59,15 +60,11 @@ class Design:
 
     def times(self, coef: Floats) -> Floats:
         """X b. Of a large matrix it reads only the columns that count, where that is faster."""
-        if self.matrix.size > LARGE:
-            columns, copy = self._last.copy or (None, lambda: None)
-            count = np.count_nonzero(coef)
-            if (held := copy()) is not None and np.count_nonzero(coef[columns]) == count:
-                return held._times(coef[columns])
-            if 20 * count < coef.size:
-                support = np.flatnonzero(coef)
-                return self._columns(support)._times(coef[support])
-        return self._times(coef)
+        if self.matrix.size <= LARGE or FEW * (count := np.count_nonzero(coef)) >= coef.size:
+            return self._times(coef)
+        if (last := self._last.copy) is None or np.count_nonzero(coef[last[0]]) < count:
+            last = self._last.copy = (support := np.flatnonzero(coef)), self.take(support)
+        return last[1]._times(coef[last[0]])
 
     def _times(self, coef: Floats) -> Floats:
         coef = coef * self.factor
@@ -75,25 +72,24 @@ class Design:
         return fitted - self.centre @ coef if self.is_centred else fitted
 
     def correlate(self, u: Floats) -> Floats:
-        """X'u. A large design remembers the last one, so that a certificate can share it."""
-        if (last := self._last.product) is not None and np.array_equal(last[0], u):
-            return last[1].copy()
-        products = self._transposed @ u
+        """X'u. A large design remembers the last ones, so that a certificate can share them."""
+        for known, products in self._last.products:
+            if known[0] == u[0] and np.array_equal(known, u):
+                return products.copy()
+        return self.correlate_all(u[None])[0]
+
+    def correlate_all(self, duals: Floats) -> Floats:
+        """X'u for each row u, in one pass."""
+        products = (self._transposed @ duals.T).T if self.is_sparse else duals @ self.matrix
         if self.is_centred:
-            products -= self.centre * u.sum()
+            products -= self.centre * duals.sum(axis=1, keepdims=True)
         products *= self.factor
         if self.matrix.size > LARGE:
-            self._last.product = u.copy(), products.copy()
+            self._last.products = list(zip(duals.copy(), products.copy(), strict=True))
         return products
 
     def take(self, columns: Indices) -> "Design":
-        """A copy of some distinct columns."""
-        taken = self._columns(columns)
-        if self.matrix.size > LARGE:
-            self._last.copy = np.array(columns), weakref.ref(taken)
-        return taken
-
-    def _columns(self, columns: Indices) -> "Design":
+        """A copy of some columns."""
         if self.is_sparse or self.matrix.flags.f_contiguous:
             matrix = self.matrix[:, columns]
         else:
@@ -109,7 +105,7 @@ class Design:
 
     def absolute(self, columns: Indices | slice) -> "Design":
         """The sizes of the terms that some columns add up in a product."""
-        part = self if isinstance(columns, slice) else self._columns(columns)
+        part = self if isinstance(columns, slice) else self.take(columns)
         return Design(abs(part.matrix), -np.abs(part.centre), part.factor)
 
     def stored_norms(self, columns: Indices | slice) -> Floats:
@@ -118,7 +114,7 @@ class Design:
         if is_cheap or isinstance(columns, slice) or 20 * columns.size > self.shape[1]:
             norms = self.column_norms[columns]
         else:
-            norms = self._columns(columns).column_norms
+            norms = self.take(columns).column_norms
         return np.hypot(norms, self.shape[0] ** 0.5 * self.centre[columns] * self.factor[columns])
 
     def toarray(self) -> Floats:

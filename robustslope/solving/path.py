@@ -1,7 +1,7 @@
 """Certified solutions along a sequence of levels, each started from the one before."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -79,9 +79,10 @@ def descent(
     problem: P, levels: Iterable[float], over: str, settings: Settings | None = None
 ) -> Iterator[Solution[P]]:
     """A path that is solved only as far as its reader goes."""
-    route = route_for(problem, settings)
-    for level in levels:
-        yield certified_solution(route, problem.at_level(level, over), settings or Settings())
+    route, levels = route_for(problem, settings), tuple(levels)
+    for done, level in enumerate(levels, 1):
+        own = replace(settings or Settings(), upcoming=levels[done:] if over == "lam" else ())
+        yield certified_solution(route, problem.at_level(level, over), own)
 
 
 def path(
@@ -149,8 +150,9 @@ def _solved(
         return Path(over, frozen(levels[: len(solutions)]), tuple(solutions))
 
     try:
-        with tqdm(levels, f"path over {over}", leave=False, delay=1, disable=not progress) as bar:
-            for solution in descent(problem, bar, over, settings):
+        steps, title = descent(problem, levels, over, settings), f"path over {over}"
+        with tqdm(steps, title, levels.size, leave=False, delay=1, disable=not progress) as bar:
+            for solution in bar:
                 solutions.append(solution)
                 if until and len(solutions) > 1 and until(solutions[0], solution):
                     break

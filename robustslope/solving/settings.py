@@ -17,6 +17,7 @@ class Settings:
     tol: float = 1e-10
     whole: bool = False
     deadline: float = float("inf")
+    upcoming: tuple[float, ...] = ()  # on a path over `lam`, the levels that follow
 
     @property
     def target(self) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustslope.arrays import EPS, Floats, Indices, length
+from robustslope.arrays import EPS, Floats, Mask, length
 from robustslope.solving.penalised.face import Face
 from robustslope.solving.penalised.pattern import Pattern
 from robustslope.solving.penalised.polish import ClosedForm
@@ -96,24 +96,27 @@ def _null_descent(form: ClosedForm, smoothing: float) -> Floats | None:
 
 
 def _best_split(problem: Subproblem, x: Floats, u: Floats) -> Pattern | None:
-    """The pattern in which the entries with the largest subgradient rise out of their cluster."""
+    """The pattern in which the entries that most exceed their weights rise out of their cluster."""
     products, rounding = problem.correlate(u), problem.correlation_rounding(u) / 2
-    signs = np.where(x != 0, np.sign(x), np.sign(products))
-    for block in problem.blocks:
-        if block.nonnegative:
-            signs[block.part] = 1
-    subgradient, magnitudes = signs * products, np.abs(x)
+    signs, magnitudes = np.sign(np.where(x != 0, x, products)), np.abs(x)
     squares = np.where(problem.norms > 0, problem.norms, 1.0) ** 2
+    # A cluster's products add up to its weights. That fixes the one that rounding blurs most.
+    pattern = Pattern.of(x, problem.blocks)
+    shares = (pattern.weights - pattern.pool(products)) / pattern.combined(squares**0.5) ** 2
+    products = products + pattern.expand(shares) * squares
     best, rising = 0.0, None
-    for part, weights, _ in problem.blocks:
-        order = np.lexsort((-subgradient[part], -magnitudes[part])) + part.start
+    for part, weights, nonnegative in problem.blocks:
+        if nonnegative:
+            signs[part] = 1
+        order = np.lexsort((-signs[part] * products[part], -magnitudes[part])) + part.start
         is_first = np.append(True, np.diff(magnitudes[order]) != 0) | (weights[0] == weights[-1])
-        first = np.maximum.accumulate(np.where(is_first, np.arange(order.size), 0))
-        excess = _running_sums(subgradient[order] - weights - rounding[order], first)
-        scores = excess / np.sqrt(np.maximum(_running_sums(squares[order], first), squares[order]))
-        scores[np.append(is_first[1:], True) & (magnitudes[order] > 0)] = 0  # a whole cluster
+        is_last, is_zero = np.append(is_first[1:], True), magnitudes[order] == 0
+        excess = _running_sums(signs[order] * products[order] - weights, is_first)
+        error = _smaller_side(rounding[order], is_first, is_last, is_zero)
+        size = _smaller_side(squares[order], is_first, is_last, is_zero)
+        scores = np.where(size > 0, excess - error, 0) / np.sqrt(np.where(size > 0, size, 1))
         if scores[last := scores.argmax()] > best:
-            best, rising = scores[last], order[first[last] : last + 1]
+            best, rising = scores[last], order[np.flatnonzero(is_first[: last + 1])[-1] : last + 1]
     if rising is None:
         return None
     ranks = 2.0 * np.searchsorted(np.unique(np.append(magnitudes, 0)), magnitudes)
@@ -121,9 +124,20 @@ def _best_split(problem: Subproblem, x: Floats, u: Floats) -> Pattern | None:
     return Pattern.of(signs * ranks, problem.blocks)
 
 
-def _running_sums(terms: Floats, first: Indices) -> Floats:
+def _smaller_side(terms: Floats, is_first: Mask, is_last: Mask, is_zero: Mask) -> Floats:
+    """The sum up to each entry of a cluster or that after it, if less. Zeros can only rise."""
+    before, from_here = (
+        _running_sums(terms, is_first),
+        _running_sums(terms[::-1], is_last[::-1])[::-1],
+    )
+    after = np.where(is_last, 0, np.append(from_here[1:], 0))
+    return np.where(is_zero, before, np.minimum(before, after))
+
+
+def _running_sums(terms: Floats, is_first: Mask) -> Floats:
     """Cumulative sums that restart at each cluster, by doubling, so that none pollutes another."""
-    sums, age, span = terms.copy(), np.arange(terms.size) - first, 1
+    sums, positions, span = terms.copy(), np.arange(terms.size), 1
+    age = positions - np.maximum.accumulate(np.where(is_first, positions, 0))
     while (inside := np.flatnonzero(age >= span)).size:
         sums[inside] += sums[inside - span]
         span *= 2

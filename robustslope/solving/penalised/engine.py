@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Protocol
 
+from robustslope.arrays import Floats
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.penalised.active_set import ActiveSet
 from robustslope.solving.penalised.continuation import Continuation, Solved
@@ -17,6 +18,8 @@ from robustslope.solving.penalised.working_set import WorkingSet
 from robustslope.solving.proposals import Proposal
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import on_one_thread
+
+FEWEST_AHEAD, MOST_AHEAD = 3, 16  # levels that are priced together
 
 
 class Method(Protocol):
@@ -36,6 +39,7 @@ class FastEngine:
     def __init__(self) -> None:
         self._columns: WorkingSet | None = None
         self._solved: list[Solved] = []  # at the last two levels
+        self._ahead: list[tuple[Floats, Iterate]] = []  # levels to come, optimal on the working set
 
     @staticmethod
     def supports(problem: object) -> bool:
@@ -50,6 +54,9 @@ class FastEngine:
                 'use method="conic" for other domains.'
             )
         is_warm, earlier = self._columns is not None, self._solved[-1:]
+        if (columns := self._columns) and self._recall(columns, problem, settings):
+            self._solved = [*earlier, columns.solved()]
+            yield Proposal(*columns.unstacked(columns.point), Continuation.name)
         columns = self._start(problem, settings)
         methods: list[Method] = [
             *([Continuation()] if is_warm else []),
@@ -67,6 +74,19 @@ class FastEngine:
         last = columns.subproblem.with_own_dual(columns.point)
         yield Proposal(*columns.unstacked(last), method.name)
 
+    def _recall(self, columns: WorkingSet, problem: PenalisedProblem, settings: Settings) -> bool:
+        """Whether this level was solved ahead, and no other column must join."""
+        self._ahead = self._ahead or _solved_ahead(columns, problem, self._solved, settings)
+        if not self._ahead:
+            return False
+        level, columns.point = self._ahead.pop(0)
+        columns.set_weights(problem)
+        columns.price()
+        if (level == columns.level).all() and not columns.grow(True):
+            return True
+        self._ahead.clear()
+        return False
+
     def _start(self, problem: PenalisedProblem, settings: Settings) -> WorkingSet:
         """Where the last levels point, or else at the best point without penalised columns."""
         if (columns := self._columns) is None:
@@ -81,6 +101,37 @@ class FastEngine:
         columns.grow(False)
         self._columns = columns
         return columns
+
+
+def _solved_ahead(
+    columns: WorkingSet, problem: PenalisedProblem, solved: list[Solved], settings: Settings
+) -> list[tuple[Floats, Iterate]]:
+    """Where passes over X cost more than solves, solve several levels and price them in one pass.
+
+    It stops once the predicted products call for more columns.
+    """
+    cost = factorisation_cost(columns.subproblem.compressed, columns.point.x)
+    if (
+        len(solved) < 2
+        or len(settings.upcoming) < FEWEST_AHEAD
+        or problem.design.matrix.size < 2 * cost
+    ):
+        return []
+    found, (earlier, last) = [], solved
+    for level in (None, *settings.upcoming[:MOST_AHEAD]):
+        columns.set_weights(problem if level is None else problem.at_level(level))
+        columns.start_from(last.predicted(earlier, columns.level))
+        if columns.is_too_small():
+            break
+        iterates = _iterates(columns.subproblem, Continuation(), columns.point, False, settings)
+        columns.point, is_optimal = next(on_one_thread(iterates), (columns.point, False))
+        if not is_optimal:
+            break
+        found.append((columns.level, columns.point))
+        earlier, last = last, columns.solved()
+    if len(found) > FEWEST_AHEAD:
+        columns.price_together([point for _, point in found])
+    return found
 
 
 def _optima(columns: WorkingSet, method: Method, settings: Settings) -> Iterator[Iterate]:

@@ -82,7 +82,8 @@ class ProximalGradient:
             new, new_deviation, scaled = bound.step(ahead, deviation_ahead, gradient, smoothing)
             size = float(gradient**2 @ bound.steps) + noise**2 / residual.size
             is_steady = abs(smoothing - previous) <= tol * smoothing
-            converged = is_steady and bound.curvature * (scaled @ (new - ahead)) <= tol**2 * size
+            progress = bound.curvature * float(scaled @ (new - ahead))
+            converged = is_steady and progress <= tol**2 * size
             stride = new - x
             age = 0 if scaled @ stride < 0 else age + 1
             momentum = age / (age + 3)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustslope.arrays import Floats, length
+from robustslope.certificates.penalised import CONDITIONS
 from robustslope.solving.penalised.face import WELL_POSED, Face
 from robustslope.solving.penalised.pattern import Pattern
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
@@ -13,6 +14,7 @@ from robustslope.solving.settings import Settings
 NEGLIGIBLE = (1e-11, 1e-13, 1e-15)  # margins that move the fit by less, relative to y, may be ties
 NEARLY_OPTIMAL = 1000  # times the error that optimality allows
 UNRESOLVED = 1e-12  # a step, relative to y, that may show only once large terms are taken out
+CANCELLATION = 100  # the size of the terms of the fit, relative to y
 MOST_PATTERNS = 12
 
 
@@ -66,6 +68,24 @@ class ClosedForm:
             )
         return u
 
+    def settled(self, point: Iterate) -> Iterate:
+        """Iterative refinement of a point with a residual, for when c0 and s d all but cancel."""
+        face, problem, (x, u, smoothing) = self.face, self.face.problem, point
+        radius, drift = problem.loss.dual_radius, face.pattern.expand(self._drift)
+        for _ in range(3):
+            mismatch = problem.y - problem.times(x) - smoothing * u
+            step = face.solve(
+                face.correlate(mismatch + smoothing * u) - smoothing * face.pattern.weights
+            )
+            x, u = x + face.pattern.expand(step), u + (mismatch - face.times(step)) / smoothing
+            u = self.nearest_dual(u)
+            if radius < np.inf:  # a Newton step in 1 / s, to give u that length
+                change = (radius**2 - u @ u) / (2 * u @ self._residual)
+                u, previous = u + change * self._residual, smoothing
+                smoothing = 1 / (1 / smoothing + change)
+                x = x - (smoothing - previous) * drift
+        return Iterate(x, u, float(smoothing))
+
     def unmet_weights(self) -> Floats:
         """Zero, unless the penalty falls along a direction that leaves the fit unchanged."""
         return self.face.pattern.weights - self.face.correlate(self._subgradient)
@@ -98,13 +118,17 @@ def polish(problem: Subproblem, guess: Iterate, settings: Settings) -> Iterator[
             x, size, error = problem.natural_step(point := form.refine().point(guess))
         is_unresolved = 0 < point.smoothing * size <= UNRESOLVED * length(problem.y)
         if (error <= NEARLY_OPTIMAL or is_unresolved) and form.smoothing < np.inf:
-            yield from exact_points(form, point, guess)
+            # Where terms cancel, a gradient step is lost in their rounding and shows nothing.
+            cancels = length(point.x * problem.norms) > CANCELLATION * length(problem.y)
+            for exact in _exact_points(form, point, guess):
+                if not cancels or problem.violation(exact) <= CONDITIONS:
+                    yield exact
         if error <= 1 or not size < 0.8 * shortest:
             return
         shortest = size
 
 
-def exact_points(form: ClosedForm, point: Iterate, guess: Iterate) -> Iterator[Iterate]:
+def _exact_points(form: ClosedForm, point: Iterate, guess: Iterate) -> Iterator[Iterate]:
     """The face's minimiser in ever more careful versions, without ties or zeros left as noise."""
     face, pattern = form.face, form.face.pattern
     yield _tidied(face, point)
@@ -113,7 +137,9 @@ def exact_points(form: ClosedForm, point: Iterate, guess: Iterate) -> Iterator[I
     yield (tidied := _tidied(face, Iterate(x, u, smoothing)))
     if tidied.x is not x:
         yield Iterate(x, u, smoothing)
-    if smoothing < face.problem.smoothing_floor:
+    if smoothing >= face.problem.smoothing_floor:
+        yield form.settled(Iterate(x, u, smoothing))
+    else:
         # Where the residual is close to rounding, its direction is not the best dual point.
         for dual in (form.nearest_dual(guess.u), form.dual(np.inf)):
             yield tidied._replace(u=dual)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustslope.arrays import Floats, length
+from robustslope.certificates import subgradients
 from robustslope.certificates.rounding import allowance
 from robustslope.kernels import prox_sorted_l1, prox_with_steps, soft_threshold
 from robustslope.problems.losses import Loss
@@ -155,7 +156,7 @@ class Subproblem:
 
     def ranked(self, x: Floats) -> int:
         """How many non-zero entries have a rank that matters."""
-        return sum(np.count_nonzero(x[block.part]) for block in self.blocks if block.is_sorted)
+        return sum(x[block.part].nonzero()[0].size for block in self.blocks if block.is_sorted)
 
     def is_sparse(self, x: Floats) -> bool:
         """Whether x has too few non-zero entries to interpolate."""
@@ -181,6 +182,15 @@ class Subproblem:
             allowed[part] += OPTIMAL * weights[0]
         size = float(errors**2 @ self.unit_steps) ** 0.5
         return reached, size, float((errors / allowed).max(initial=0))
+
+    def violation(self, point: Iterate) -> float:
+        """The worst error in B'u as a subgradient, judged from the pattern of x alone."""
+        products, rounding = self.correlate(point.u), self.correlation_rounding(point.u)
+        blocks = (
+            subgradients.Block(point.x[part], products[part], weights, rounding[part], nonnegative)
+            for part, weights, nonnegative in self.blocks
+        )
+        return max(block.violation() for block in blocks)
 
     def residual_rounding(self, x: Floats) -> float:
         """The length of the rounding error in y - B x."""

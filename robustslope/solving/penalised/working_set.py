@@ -40,6 +40,8 @@ class WorkingSet:
             [np.full(self._first, INTERCEPT), problem.unpenalised]
         )
         self._free = self.indices.size
+        self._is_inside = np.zeros(self.design.shape[1], dtype=bool)
+        self._is_inside[problem.unpenalised] = True
         self._columns = Columns.of(self.design, self.indices, self._roots)
         self.set_weights(problem)
         smoothing = problem.loss.softness(self._size)
@@ -95,11 +97,18 @@ class WorkingSet:
         self.point = self.subproblem.with_own_dual(self.point)
         self.products = self.design.correlate(self.point.u * self._roots)
 
-    def grow(self, is_optimal: bool) -> bool:
-        """Take in the columns that break the dual constraint most, if any outside does."""
+    def price_together(self, points: list[Iterate]) -> None:
+        """One pass for several points. The design remembers the products until `price` asks."""
+        self.design.correlate_all(np.array([point.u for point in points]) * self._roots)
+
+    def is_too_small(self) -> bool:
+        """Whether a column outside the set breaks the dual constraint."""
+        return self._demand() is not None
+
+    def _demand(self) -> tuple[Indices, Floats, int] | None:
+        """If so: the support, the size of each column's product, and how many want to enter."""
         if self.is_everything:
-            return False
-        n, p = self.design.shape
+            return None
         inside, lam = self.indices[self._first :], self._problem.rank_weights
         x = self.point.x[self._first : self.indices.size].copy()
         x[: self._free - self._first] = 1
@@ -109,22 +118,26 @@ class WorkingSet:
             scores -= allowance(length(self.point.u)) * self.design.column_norms
         scores[support] = -np.inf
         wanted = _violators(scores, lam[support.size - self._problem.unpenalised.size :])
-        is_inside = np.zeros(p, dtype=bool)
-        is_inside[inside] = True
-        if is_inside[wanted].all():
+        return None if self._is_inside[wanted].all() else (support, scores, wanted.size)
+
+    def grow(self, is_optimal: bool) -> bool:
+        """Take in the columns that break the dual constraint most, if any outside does."""
+        if (demand := self._demand()) is None:
             return False
+        (support, scores, wanted), (n, p) = demand, self.design.shape
+        inside = self.indices[self._first :]
         self._exchanges += 5 if is_optimal else 1
         fewest = min(FEWEST_SPARE, max(p // 7, 20)) if n > p else FEWEST_SPARE
-        spare = max(fewest, min(support.size, 2 * wanted.size + support.size // 4))
+        spare = max(fewest, min(support.size, 2 * wanted + support.size // 4))
         size = support.size + spare
         scores[support] = np.inf
         if self._exchanges > MOST_EXCHANGES:
             scores[inside] = np.inf
             size = max(size, inside.size * 5 // 4 + fewest)
         chosen = np.arange(p) if size > 0.8 * p else np.argpartition(-scores, size)[:size]
-        entering = np.sort(chosen[~is_inside[chosen]])
-        is_inside[chosen] = False
-        self._exchange(self._first + np.flatnonzero(is_inside[inside]), entering)
+        entering = np.sort(chosen[~self._is_inside[chosen]])
+        self._is_inside[inside], self._is_inside[chosen] = False, True
+        self._exchange(self._first + np.flatnonzero(~self._is_inside[inside]), entering)
         self._support_at_growth = support.size
         return True
 
