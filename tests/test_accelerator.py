@@ -113,7 +113,7 @@ def test_a_common_factor_does_not_shorten_the_other_steps(only, monkeypatch):
     monkeypatch.setattr(
         Majoriser,
         "step",
-        lambda *a: a[0].factor is not None and curvatures.append(a[0].curvature) or step(*a),
+        lambda *a: (a[0].factor is not None and curvatures.append(a[0].curvature)) or step(*a),
     )
     assert recomputed_gap(only(build("huber_lasso", X, y), ProximalGradient)) <= 1e-12
     assert np.median(curvatures) < 2  # the largest eigenvalue is over 30
