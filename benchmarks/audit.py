@@ -45,7 +45,7 @@ def is_at_rest(bug, problem):
     short = coefficients(planted(bug), problem)
     long = coefficients(planted(bug, ITERATIONS=60_001, TOL=1e-12), problem)
     error = np.abs(short - rs.solve(problem).coef).max()
-    return np.abs(short - long).max() <= 1e-2 * error
+    return (np.abs(short - long) <= 1e-2 * np.minimum(error, np.abs(short) + 1e-9 * error)).all()
 
 
 def judged(bug, report, honest_failures):

@@ -122,7 +122,7 @@ def program_verdict(
         ok=ok,
         tol=tol,
         reference=reference,
-        objective=reference.objective + sign * excess,
+        objective=optimum.solution.objective + sign * excess,
         suboptimality=suboptimality,
         violation=violation,
         drift=drift,

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FLOOR = 1e-16  # where zero is drawn
-MARKS = {"support_found": ("o", 9, "finds the support"), "clusters_found": ("x", 6, "the clusters")}
+MARKS = {
+    "support_found": ("o", 9, "finds the support"),
+    "clusters_found": ("x", 6, "finds the clusters"),
+}
 
 
 def plot_traces(
@@ -47,7 +50,7 @@ def plot_traces(
         lines += ax.semilogy(x, y)
         for field, (marker, size, _) in MARKS.items():
             if (found := getattr(each, field)) is not None:
-                ax.plot(x[found], y[found], marker, ms=size, mfc="none", c=lines[-1].get_color())
+                ax.plot(x[found], y[found], marker, ms=size, mfc="none", c="k", zorder=3)
     lines += [
         Line2D([], [], marker=m, ms=s, mfc="none", c="k", ls="") for m, s, _ in MARKS.values()
     ]

@@ -65,7 +65,7 @@ def audit(
         if not callable(function):
             raise ValueError(f"{name} is a {type(function).__name__}; pass a function.")
     seconds, trials = as_number(seconds, "seconds"), trials and as_count(trials, "trials")
-    model, known = _model(builder)
+    model, known = _model(builder, strict)
     options = as_options(supports) if supports is not None else _usual_options(known)
     bench = Bench(solver, model, as_probability(tol, "tol"), as_flag(strict, "strict"))
     attempts = [bench.run(name, arguments) for name, arguments in _cases(model, known, options)]
@@ -123,7 +123,7 @@ def failure_of(group: Group, runs: Sequence[Run], smallest: Run) -> Failure:
     )
 
 
-def _model(builder: Any) -> tuple[Callable[..., Any], str | None]:
+def _model(builder: Any, strict: bool) -> tuple[Callable[..., Any], str | None]:
     """The function that states the problems, and its name if it is one of our builders."""
     for name, known in BUILDERS.items():
         if builder is known.build:
@@ -135,6 +135,10 @@ def _model(builder: Any) -> tuple[Callable[..., Any], str | None]:
         if not isinstance(stated, Problem | cp.Problem):
             raise ValueError(
                 f"The model returned a {type(stated).__name__}, not a problem or a cvxpy program."
+            )
+        if strict and not isinstance(stated, Problem):
+            raise ValueError(
+                "strict needs a builder's problem; a cvxpy program has no one support."
             )
     return builder, None
 
@@ -148,9 +152,7 @@ def _cases(
 ) -> Iterator[tuple[str, Arguments]]:
     """The builder's cases. A model of the user's own gets the data of the plain ones."""
     for case in catalogue(builder or "slope", supports=options if builder else ()):
-        data = {name: np.asarray(case.arguments[name], float) for name in ("y",)}
-        X = case.arguments["X"]
-        data["X"] = X if "sparse" in case.options else np.asarray(X, float)
+        data = {"X": case.problem.X, "y": case.problem.y}
         yield (case.name, case.arguments | data) if builder else (case.kind, data)
 
 

@@ -106,10 +106,11 @@ def _best_causes(
     failed = {run.evidence: run for run in runs if run.evidence is not None}
     telling = sorted(failed, key=lambda each: (-min(_freedom(each), 3), each.coef.size > 50))
     sources = _spread(telling[: 3 * SOURCES], SOURCES)
+    is_first = len(runs) == total  # what is left after one cause often fits another by chance
     proposed: dict[str, Cause] = {}
     for number, source in enumerate(sources):
         # Only the search for causes is cut short. One that is found is always tested in full.
-        if time.monotonic() < deadline or (number < 2 and len(runs) == total):
+        if time.monotonic() < deadline or (is_first and number < 2):
             proposed |= {cause.name: cause for cause in supported_causes(source)}
     tests = {*sources, *telling[:TESTS], *_spread(telling[TESTS:], TESTS // 2)}
     explained: dict[Cause, set[Evidence]] = {}
@@ -117,7 +118,7 @@ def _best_causes(
         fitting = {each for each in tests if each.supports(cause)}
         tested = sum(each.misfit(cause) is not None for each in tests)
         weight = sum(_freedom(each) > cause.is_vague for each in fitting)
-        is_shown = weight > 1 + cause.is_vague or weight == tested > cause.is_vague
+        is_shown = weight > 2 or (is_first and min(tested, 2) + cause.is_vague <= weight > 0)
         is_rare = 3 * len(fitting) < tested or 4 * len(runs) < total
         if not is_shown or (cause.is_vague and is_rare):
             continue

@@ -16,6 +16,7 @@ from robustslope.display import Summarised, Summary
 from robustslope.files.writing import replace_file, save
 from robustslope.problems.design import dense
 from robustslope.problems.polyhedron import Polyhedron
+from robustslope.problems.registry import BUILDERS
 from robustslope.validation.statements import Arguments
 from robustslope.validation.verdict import Verdict
 
@@ -58,8 +59,8 @@ class Failure(Summarised):
         return f"{self.kind}: {' or '.join(self.causes)}" if self.causes else self.kind
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the problem as JSON, for `robustslope check`. Of your own model, only X and y."""
-        if self.arguments.keys() == {"X", "y"}:
+        """Write the problem as JSON, for `robustslope check`. Of another model, only X and y."""
+        if getattr(self.problem, "name", None) not in BUILDERS:
             data = {name: dense(values).tolist() for name, values in self.arguments.items()}
             replace_file(path, [json.dumps(data).encode()])
         else:

@@ -20,7 +20,7 @@ CHANCE = 0.25  # of each option
 def random_data(rng: np.random.Generator, number: int, outliers: bool = False) -> Arguments:
     """X and y, with one decimal."""
     few_rows, many_rows, few_columns, many_columns = SHAPES[number % len(SHAPES)]
-    n, p = rng.integers(few_rows, many_rows), rng.integers(few_columns, many_columns)
+    n, p = int(rng.integers(few_rows, many_rows)), int(rng.integers(few_columns, many_columns))
     X, correlation = rng.standard_normal((n, p)), rng.choice([0, 0.3, 0.7])
     for j in range(1, p):
         X[:, j] = correlation * X[:, j - 1] + (1 - correlation**2) ** 0.5 * X[:, j]

@@ -58,7 +58,7 @@ def shrunk(bench: Bench, run: Run, still_fails: Callable[[Run], bool], deadline:
 def _with_columns(arguments: Arguments, kept: Mask) -> Arguments:
     changes = {"X": arguments["X"][:, kept]}
     for name in ("penalty_factor", "compensation", "lam"):
-        if np.ndim(values := arguments.get(name)):
+        if np.ndim(values := arguments.get(name, 0)):
             changes[name] = np.asarray(values)[np.arange(kept.sum()) if name == "lam" else kept]
     if isinstance(domain := arguments.get("domain"), Polyhedron):
         G = dense(domain.G)[:, kept]
@@ -68,7 +68,7 @@ def _with_columns(arguments: Arguments, kept: Mask) -> Arguments:
 
 def _with_rows(arguments: Arguments, kept: Mask) -> Arguments:
     names = [name for name in ("X", "y", "sample_weight") if name in arguments]
-    changes = {name: arguments[name][kept] for name in names}
+    changes: Arguments = {name: arguments[name][kept] for name in names}
     if (mu := arguments.get("mu")) is not None:  # the knee, sqrt(n) mu, stays where it is
         changes["mu"] = (mu[: kept.sum()] if np.ndim(mu) else mu) / kept.mean() ** 0.5
     return changes

@@ -3,12 +3,14 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 from robustslope.arrays import Floats
 from robustslope.errors import SolveError
+from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.problem import Problem
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import fastest
@@ -69,9 +71,17 @@ class Evidence:
             return None
 
     def error_on(self, problem: Problem) -> float | None:
-        """How far the coefficients are from solving another problem."""
-        solution = self.solve(problem)
-        return solution and measure(solution, Answer(self.coef), self.verdict.tol).error
+        """How far the coefficients are from solving another problem; if far, a lower bound."""
+        if isinstance(problem, PenalisedProblem) and problem.region.is_reals and not self.verdict:
+            # A clearly better point on the way to the reference saves the solve.
+            nearby = self.coef + (self.reference.coef - self.coef) / 10
+            with suppress(SolveError, ValueError):
+                here, there = problem.objective(self.coef), problem.objective(nearby)
+                if here - there > 10 * ROUGH * max(here, self.reference.objective) > 0:
+                    return 1 - there / here
+        if (solution := self.solve(problem)) is None:
+            return None
+        return measure(solution, Answer(self.coef), self.verdict.tol).error
 
     def misfit(self, cause: "Cause") -> float | None:
         return self.once(cause.name, lambda: cause.misfit(self))

@@ -86,7 +86,7 @@ class Ridge(Cause):
         if block is None or np.unique(np.abs(block.x[block.x != 0])).size < 2:
             return None
         x, gradient, weights = block
-        ridge = max(gradient @ x - sorted_l1(x, weights), 0) / (x @ x)
+        ridge = max(float(gradient @ x) - sorted_l1(x, weights), 0.0) / float(x @ x)
         step = np.abs(x).max() / np.abs(gradient).max() / 100 if gradient.any() else 1.0
         left = Block(x, gradient - ridge * x, weights).movement(prox_sorted_l1, step)
         share = left / (block.movement(prox_sorted_l1, step) or np.inf) if ridge else 1.0
@@ -126,14 +126,16 @@ def _pooled(sizes: Floats) -> Floats:
 def _merged(sizes: Floats, looks_back: bool, counts: bool) -> Floats:
     """Pooling of adjacent violators on a stack, with a step left out."""
     blocks: list[tuple[float, int]] = []
-    for mean in sizes.tolist():
+    used = np.flatnonzero(sizes > 0).max(initial=0) + 1  # the rest is clipped, pooled or not
+    for mean in sizes[:used].tolist():
         count = 1
         while blocks and blocks[-1][0] < mean and (looks_back or count == 1):
             before, more = blocks.pop()
             mean += (before - mean) * (more / (more + count) if counts else 0.5)
             count += more
         blocks.append((mean, count))
-    return np.repeat(*zip(*blocks, strict=True))
+    pooled = np.repeat([mean for mean, _ in blocks], [count for _, count in blocks])
+    return np.append(pooled, sizes[used:])
 
 
 def _prox(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Mask
+from robustslope.problems.data import Data
 from robustslope.problems.design import dense
 from robustslope.problems.losses import Squared
 from robustslope.problems.penalised import PenalisedProblem
@@ -263,30 +264,57 @@ _solves(
 )
 
 
-def _centred_only(problem: Any, centres_X: bool) -> list[Arguments]:
+def _other_scales(problem: Any, intercept: bool, sample_weight: Any) -> Sequence[Arguments]:
     data = problem.data
-    if (
-        not data.intercept
-        or np.prod(data.shape) > MOST_COPIED
-        or (centres_X and problem.mu is None)
-    ):
+    if not data.standardize:
+        return []
+    other = Data.of(
+        data.X, data.y, intercept=intercept, standardize=True, sample_weight=sample_weight
+    )
+    return _penalty_times(problem, other.scale / data.scale)
+
+
+_solves(
+    "scales not centred",
+    "if each column's scale is taken about zero, not about its mean",
+    lambda q: _other_scales(q, False, q.sample_weight),
+    PenalisedProblem,
+)
+_solves(
+    "scales not weighted",
+    "if the column scales ignore sample_weight",
+    lambda q: _other_scales(q, q.data.intercept, None),
+    PenalisedProblem,
+)
+
+
+def _without_intercept(problem: Any, centres_X: bool, centres_y: bool) -> list[Arguments]:
+    """The same penalty and no intercept, on data that is centred in part or in full."""
+    data = problem.data
+    if not data.intercept or np.prod(data.shape) > MOST_COPIED:
         return []
     X = data.design.toarray() * data.scale if centres_X else data.X
     factor = data.scale * (1 if problem.penalty_factor is None else problem.penalty_factor)
     flags = {"intercept": False, "standardize": False, "penalty_factor": factor}
-    return [{"X": X, "y": data.y - data.average(data.y)} | flags]
+    return [{"X": X, "y": data.centred_y if centres_y else data.y} | flags]
 
 
 _solves(
     "columns not centred",
     "if y is centred and X is not, with no intercept",
-    lambda q: _centred_only(q, centres_X=False),
+    lambda q: _without_intercept(q, centres_X=False, centres_y=True),
+    PenalisedProblem,
+)
+_solves(
+    "y not centred",
+    "if X is centred and y is not, with no intercept",
+    lambda q: _without_intercept(q, centres_X=True, centres_y=False),
     PenalisedProblem,
 )
 _solves(
     "intercept by centring",
     "if X and y are centred in place of an intercept, which with shifts is another problem",
-    lambda q: _centred_only(q, centres_X=True),
+    lambda q: _without_intercept(q, centres_X=True, centres_y=True) * (q.mu is not None),
     PenalisedProblem,
 )
 
