@@ -43,7 +43,7 @@ def fista(problem, times=1.0, **options):
 def test_a_right_solver_passes_and_the_report_says_what_was_left_out():
     report = quick(fista, rs.slope)
     assert report.ok
-    assert (report.skipped, len(report.verdicts)) == (1, 25)
+    assert (list(report.skipped), len(report.verdicts)) == (["slope-badly-scaled"], 25)
     assert "not tried  intercept, standardize" in str(report)
 
 

@@ -100,3 +100,24 @@ def test_filters_and_unknown_names():
         catalogue("lasso", kind="tied")
     with pytest.raises(ValueError, match="Unknown builder"):
         catalogue("ridge")
+
+
+def test_the_newer_options_come_only_when_asked_for():
+    def options(*builders, **filters):
+        return set().union(*(each.options for each in catalogue(*builders, **filters)))
+
+    assert options("slope") == {"intercept", "standardize", "sparse"}
+    assert options("slope", supports="all") == options() >= {"sample_weight", "penalty_factor"}
+    assert options("dantzig") >= {"nonnegative", "domain"}
+    assert options("slope", supports=[]) == set()
+
+
+@of_kind("pool-then-clip")
+def test_the_cluster_spans_a_drop_of_the_weights(subject):
+    assert subject.solution.coef[1] == -subject.solution.coef[2] != 0
+
+
+@pytest.mark.parametrize("builder", BUILDERS)
+def test_several_cases_need_the_last_column(builder):
+    solutions = [each.solution for each in catalogue(builder) if each.solution]
+    assert sum(each.unique and each.coef[-1] != 0 for each in solutions) >= 3

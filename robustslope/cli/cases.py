@@ -20,14 +20,15 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--supports",
         metavar="OPTIONS",
-        help=f"only the cases that need no options but these, with commas: {', '.join(OPTIONS)}",
+        help=f"only the cases that need no options but these, with commas, or all: {', '.join(OPTIONS)}",
     )
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    supports = args.supports and args.supports.replace(",", " ").split()
-    cases = catalogue(*args.builder, kind=args.kind, supports=[] if supports == "" else supports)
+    supports = args.supports
+    supports = supports if supports in (None, "all") else supports.replace(",", " ").split()
+    cases = catalogue(*args.builder, kind=args.kind, supports=supports)
     if args.folder is None:
         width = max((len(each.name) for each in cases), default=0)
         print("\n".join(f"{each.name:{width}}  {each.purpose}" for each in cases))

@@ -13,7 +13,7 @@ from robustslope.problems.problem import Problem
 from robustslope.problems.registry import BUILDERS, with_names
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import fastest
-from robustslope.validation.recipes import RECIPES
+from robustslope.validation.recipes import RECIPES, SELECTORS
 from robustslope.validation.statements import Arguments, arguments_of, as_options, built, options_in
 
 P = TypeVar("P", bound=Problem)
@@ -80,7 +80,8 @@ def catalogue(*builders: str, kind: str | None = None, supports: Any = None) -> 
         builders: Names such as "slope".
         kind: A name such as "correlated".
         supports: Only the cases that need no options but these: "intercept", "standardize",
-            "sparse", "sample_weight", "penalty_factor", "nonnegative", and any other "domain".
+            "sparse", "sample_weight", "penalty_factor", "nonnegative", and any other "domain";
+            or "all". With only builders named, it is the first three and a selector's domains.
     """
     wanted = [as_choice(builder, "builder", BUILDERS) for builder in builders] or BUILDERS
     cases = [Case(b, k) for b in BUILDERS for k, recipe in RECIPES.items() if b in recipe.builders]
@@ -90,10 +91,17 @@ def catalogue(*builders: str, kind: str | None = None, supports: Any = None) -> 
     if kind is not None:
         as_choice(kind, "kind", dict.fromkeys(each.kind for each in cases))
         cases = [each for each in cases if each.kind == kind]
-    if supports is None:
+    if supports is None and (kind is not None or not builders):
         return cases
-    options = as_options(supports)
-    return [each for each in cases if each.options <= options]
+    return [each for each in cases if each.options <= options_for(each.builder, supports)]
+
+
+def options_for(builder: str | None, supports: Any) -> frozenset[str]:
+    """The options that `supports` names, or those that any solver is expected to have."""
+    if supports is not None:
+        return as_options(supports)
+    domains = ["nonnegative", "domain"] * (builder in SELECTORS)
+    return as_options(["intercept", "standardize", "sparse", *domains])
 
 
 def case(name: str) -> Case:

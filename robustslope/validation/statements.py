@@ -39,7 +39,9 @@ def options_in(arguments: Arguments) -> frozenset[str]:
 
 
 def as_options(supports: Any) -> frozenset[str]:
-    """Some of `OPTIONS`, from one name or several."""
+    """Some of `OPTIONS`, from one name, several, or "all"."""
+    if isinstance(supports, str) and supports == "all":
+        return frozenset(OPTIONS)
     names = (
         supports if isinstance(supports, Iterable) and not isinstance(supports, str) else [supports]
     )

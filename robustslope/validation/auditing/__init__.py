@@ -17,15 +17,13 @@ from robustslope.validation.auditing.report import Failure, Report, slug, source
 from robustslope.validation.auditing.runs import Bench, Run
 from robustslope.validation.auditing.search import random_arguments, random_data
 from robustslope.validation.auditing.shrinking import shrunk
-from robustslope.validation.cases import catalogue
+from robustslope.validation.cases import catalogue, options_for
 from robustslope.validation.diagnosis import symptoms
 from robustslope.validation.judge import TOL
-from robustslope.validation.recipes import SELECTORS
-from robustslope.validation.statements import OPTIONS, Arguments, as_options, built
+from robustslope.validation.statements import OPTIONS, Arguments, built
 
 __all__ = ["Failure", "Report", "audit", "failure_of"]
 
-USUAL = frozenset({"intercept", "standardize", "sparse"})
 ENOUGH = 24  # failures, after which the search has nothing to add
 SEARCHING, EXPLAINING, PROBING = 0.35, 0.55, 0.75  # the shares of the time by which each is over
 VISIBLE = 1e-3  # shrinking keeps an error at least this large, if it was
@@ -66,7 +64,7 @@ def audit(
             raise ValueError(f"{name} is a {type(function).__name__}; pass a function.")
     seconds, trials = as_number(seconds, "seconds"), trials and as_count(trials, "trials")
     model, known = _model(builder, strict)
-    options = as_options(supports) if supports is not None else _usual_options(known)
+    options = options_for(known, supports)
     bench = Bench(solver, model, as_probability(tol, "tol"), as_flag(strict, "strict"))
     attempts = [bench.run(name, arguments) for name, arguments in _cases(model, known, options)]
 
@@ -77,8 +75,9 @@ def audit(
             break
         drawn = random_arguments(rng, number, known, options) if known else random_data(rng, number)
         attempts.append(bench.run(f"random-{number}", drawn))
-    if not (runs := [run for run in attempts if run is not None]):
-        raise ValueError("Nothing was tested: the solver or the model declined every problem.")
+    runs, skipped = [run for run in attempts if run is not None], dict(bench.skipped)
+    if not runs:
+        raise ValueError(f"Every problem was skipped: {next(iter(skipped.values()))}.")
 
     groups = groups_of(runs, start + EXPLAINING * seconds)
     if groups and groups[-1].kind == UNDECIDED:
@@ -97,7 +96,7 @@ def audit(
         model=known or _name(model, "model"),
         failures=tuple(found),
         verdicts={run.name: run.verdict for run in runs},
-        skipped=len(attempts) - len(runs),
+        skipped=skipped,
         not_tried=tuple(each for each in offered if each not in options),
     )
 
@@ -141,10 +140,6 @@ def _model(builder: Any, strict: bool) -> tuple[Callable[..., Any], str | None]:
                 "strict needs a builder's problem; a cvxpy program has no one support."
             )
     return builder, None
-
-
-def _usual_options(builder: str | None) -> frozenset[str]:
-    return USUAL | {"nonnegative", "domain"} if builder in SELECTORS else USUAL
 
 
 def _cases(

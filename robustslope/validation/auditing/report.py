@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from robustslope.problems.registry import BUILDERS
 from robustslope.validation.statements import Arguments
 from robustslope.validation.verdict import Verdict
 
-MOST_NAMED = 4  # of the problems on which a failure was seen
+MOST_NAMED = 3  # of the problems on which a failure was seen
 MOST_PRINTED = 15  # lines of a test; a longer one is left in `Failure.test`
 
 
@@ -67,9 +67,7 @@ class Failure(Summarised):
             save(self.problem, path)
 
     def summary(self) -> Summary:
-        count = len(self.seen_on)
-        seen = ", ".join(self.seen_on[:MOST_NAMED])
-        facts = [("seen on", seen + f" and {count - MOST_NAMED} more" * (count > MOST_NAMED))]
+        facts = [("seen on", _some(self.seen_on))]
         if self.conditions:
             facts.append(("only with", "; ".join(self.conditions)))
         facts.append(("smallest", "{} x {}".format(*np.shape(self.arguments["X"]))))
@@ -90,14 +88,14 @@ class Report(Summarised):
         model: The name of the builder or of the model.
         failures: One for each kind, the best explained first.
         verdicts: The verdict on each problem by name, or None where the solver gave no answer.
-        skipped: How many problems the solver declined, or had no certified solution.
+        skipped: Why each of the other problems was passed over, by name.
         not_tried: The options that were left out.
     """
 
     model: str
     failures: tuple[Failure, ...]
     verdicts: dict[str, Verdict | None]
-    skipped: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)
     not_tried: tuple[str, ...] = ()
 
     @property
@@ -128,7 +126,9 @@ class Report(Summarised):
         kinds = f"{len(self.failures)} kind{'s' * (len(self.failures) > 1)} of failure"
         title = "PASS: every answer is optimal" if self.ok else f"FAIL: {kinds}"
         facts = [("problems", self.model), ("right", f"{right} of {count}")]
-        facts += [("skipped", str(self.skipped))] * bool(self.skipped)
+        for reason in dict.fromkeys(self.skipped.values()):
+            names = [name for name, own in self.skipped.items() if own == reason]
+            facts.append(("skipped", f"{_some(names)}: {reason}"))
         facts += [("not tried", ", ".join(self.not_tried))] * bool(self.not_tried)
         return Summary(title, facts)
 
@@ -141,6 +141,11 @@ class Report(Summarised):
             f"{each._repr_html_()}<pre>{escape(_shown(each, n))}</pre>"
             for n, each in enumerate(self.failures, 1)
         )
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def _shown(failure: Failure, number: int) -> str:

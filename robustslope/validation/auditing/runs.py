@@ -1,9 +1,10 @@
 """One problem, put to the solver and judged."""
 
+import sysconfig
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from robustslope.validation.statements import Arguments, built
 from robustslope.validation.verdict import Verdict
 
 REFERENCE_SECONDS = 10.0  # a problem that takes us longer is passed over
+LIBRARIES = (str(Path(__file__).parents[2]), *map(sysconfig.get_path, ("stdlib", "purelib")))
 PARTS = ("coef", "intercept", "shift")
 
 
@@ -76,6 +78,7 @@ class Bench:
     model: Callable[..., Any]
     tol: float
     strict: bool
+    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by the problem's name
 
     def run(self, name: str, arguments: Arguments) -> Run | None:
         """None if the problem has no certified answer, or the solver declines it."""
@@ -84,17 +87,20 @@ class Bench:
             is_ours = isinstance(problem, Problem)
             solve: Any = solution_if_feasible if is_ours else optimum_of
             reference = solve(problem, REFERENCE_SECONDS)
-        except (SolveError, ValueError):
+        except (SolveError, ValueError) as error:
+            self.skipped[name] = f"no reference solution ({type(error).__name__})"
             return None
         run = Run(name, arguments, problem)
         try:
             run = replace(run, returned=self.answer(arguments, is_ours))
         except NotImplementedError:
+            self.skipped[name] = "the solver raised NotImplementedError"
             return None
         except InfeasibleError:
             pass
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
+            frames = traceback.extract_tb(error.__traceback__)
+            place = ([f for f in frames if not f.filename.startswith(LIBRARIES)] or frames)[-1]
             where = f"{Path(place.filename).name}, line {place.lineno}"
             return replace(run, error=f"{type(error).__name__} at {where}: {error!s:.200}")
         return judged(run, reference, self.tol, self.strict)

@@ -389,6 +389,11 @@ def _(evidence: Evidence) -> Iterable[float]:
 # The way out.
 _returns("signs flipped", "Every sign is flipped.", lambda b, data: -b)
 _returns("signs lost", "The sizes are right, but the signs are lost.", lambda b, data: abs(b))
+_returns(
+    "negatives cut",
+    "The negative coefficients were set to zero afterwards.",
+    lambda b, data: b.clip(0),
+)
 _returns("order reversed", "The coefficients are in reverse order.", lambda b, data: b[::-1])
 _returns(
     "left sorted",
@@ -432,8 +437,10 @@ def _(evidence: Evidence) -> Iterable[float]:
     vague=True,
 )
 def _(evidence: Evidence) -> Iterable[float]:
-    if evidence.coef.any():
-        yield _misfit_of(evidence, evidence.reference.coef * (evidence.coef != 0))
+    optimal, kept = evidence.reference.coef, evidence.coef != 0
+    for sizes in (np.abs(optimal), np.abs(optimal) * evidence.problem.data.scale):
+        if kept.any():
+            yield _misfit_of(evidence, optimal * (sizes >= sizes[kept].min()))
 
 
 @_cause(
