@@ -3,6 +3,7 @@
     python benchmarks/audit.py [WORD ...]
 
 runs those whose solver, builder, name or set ("known", "unseen", "honest") holds a WORD.
+A cause counts wherever the report names it; a kind or a condition only for its largest group.
 A bug is caught if the solver fails a problem that the honest one passes. The audit is told nothing
 about convergence; the truth comes from running twenty times as long at a tighter tolerance.
 """
@@ -56,7 +57,10 @@ def judged(bug, report, honest_failures):
     for each in report.failures:
         if not each.causes and each.kind in ("converged to the wrong point", "did not converge"):
             wrong += [each] * int(is_at_rest(bug, each.problem) == (each.kind in NOT_CONVERGED))
-    is_right = any(right & {each.kind, *each.causes, *each.conditions} for each in own)
+    said = {cause for each in own for cause in each.causes}
+    for main in sorted(own, key=lambda each: len(each.seen_on))[-1:]:
+        said |= {main.kind, *main.conditions}
+    is_right = right & said
     return bool(own), "wrong" if wrong else "right" if is_right else "no cause"
 
 

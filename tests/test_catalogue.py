@@ -35,7 +35,7 @@ def test_the_generated_data_never_changes():
         for value in (X, problem.y, *(getattr(problem, name, None) for name in names)):
             if value is not None:
                 digest.update((np.asarray(value, "<f8") + 0.0).tobytes())
-    assert digest.hexdigest()[:16] == "1f50a33eac00cf97"
+    assert digest.hexdigest()[:16] == "eaa59eac0f69c69e"
 
 
 @pytest.mark.parametrize("subject", CASES, ids=str)

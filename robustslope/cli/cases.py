@@ -20,7 +20,7 @@ def register(subparsers: Any) -> None:
     parser.add_argument(
         "--supports",
         metavar="OPTIONS",
-        help=f"only the cases that need no options but these, with commas, or all: {', '.join(OPTIONS)}",
+        help=f"only the cases within these options, with commas, or all: {', '.join(OPTIONS)}",
     )
     parser.set_defaults(run=run)
 

@@ -115,11 +115,11 @@ def steep_weights(builder: str) -> Arguments:
 
 
 @_recipe(
-    SORTED, "A prox that clips at zero before it pools: a cluster spans a drop of the weights."
+    SORTED[:2], "A prox that clips at zero before it pools: a cluster spans a drop of the weights."
 )
 def pool_then_clip(builder: str) -> Arguments:
     # The second entry alone would be cut to zero, but the third pulls it up.
-    X, level = hadamard(16)[:, 1:5], {"slope": 1.0, "sqrt_slope": 3 / 32}.get(builder, 3 / 64)
+    X, level = hadamard(16)[:, 1:5], 1 if builder == "slope" else 3 / 32
     arguments = _regression(builder, X, (12, 4, -3.75, 0), noise=0.125)
     return arguments | {"lam": level * np.array([6, 5, 0.5, 0.5])}
 

@@ -30,13 +30,11 @@ FINDINGS = {
     "doubles. No known mistake explains it.",
     NOT_CONVERGED: "The error all but vanishes on a well-conditioned problem with the same "
     "solution. Give the solver more iterations or a tighter tolerance, or check its step size.",
-    UNDECIDED: "No known mistake explains this, and it is not clear whether the solver converged. "
-    "Pass longer= to find out.",
+    UNDECIDED: "No known mistake explains this, and it is not clear whether the solver converged.",
 }
-FINDINGS_IF_LONGER = FINDINGS | {
+FINDINGS_OF_LONGER = {
     WRONG_POINT: "A longer run gives the same answers. No known mistake explains them.",
     NOT_CONVERGED: "A longer run gives far better answers.",
-    UNDECIDED: "A longer run gives other answers, but no better ones: the solver may oscillate.",
 }
 
 
@@ -45,11 +43,14 @@ def by_convergence(
 ) -> Iterator[Group]:
     """Split the failures that no cause explains. `is_rest` if others were explained."""
 
+    by_longer: set[Run] = set()
+
     def kind_of(run: Run) -> str:
         if _settles_in_other_units(bench, run):
             return UNITS
-        if longer is not None:
-            return _after_longer(replace(bench, solver=longer), run)
+        if longer and (kind := _after_longer(replace(bench, solver=longer), run)) != UNDECIDED:
+            by_longer.add(run)
+            return kind
         if _is_at_rest(bench, run):
             return WRONG_POINT
         return NOT_CONVERGED if _settles_when_easier(bench, run) else UNDECIDED
@@ -60,15 +61,16 @@ def by_convergence(
         is_probed = probed < FEWEST_PROBED or time.monotonic() < deadline
         kinds[kind_of(run) if is_probed else UNDECIDED].append(run)
         probed += is_probed
-    if len(kinds[WRONG_POINT]) == 1 and longer is None:  # a stalled solver can look at rest
-        kinds[UNDECIDED].append(kinds[WRONG_POINT].pop())
+    if len(kinds[WRONG_POINT]) == 1 and kinds[WRONG_POINT][0] not in by_longer:
+        kinds[UNDECIDED].append(kinds[WRONG_POINT].pop())  # a stalled solver can look at rest
     # Where the evidence is ample and points one way, it speaks for the undecided too.
     usual = WRONG_POINT if kinds[WRONG_POINT] else NOT_CONVERGED
     unshown = kinds.pop(UNDECIDED) if 3 * (len(kinds[usual]) - 1) >= max(probed - 3, 1) else []
     for kind, members in kinds.items():
         if not members:
             continue
-        findings = [(FINDINGS if longer is None else FINDINGS_IF_LONGER)[kind]]
+        findings = [(FINDINGS_OF_LONGER if by_longer.intersection(members) else FINDINGS)[kind]]
+        findings[0] += " Pass longer= to find out." * (kind == UNDECIDED and longer is None)
         if members[0].evidence is None and members[0].coef is None and kind == UNDECIDED:
             findings = []  # the verdict's own words say more
         findings += ["A mistake named above may be behind this too."] * (is_rest and kind != UNITS)
@@ -139,6 +141,8 @@ def _after_longer(bench: Bench, run: Run) -> str:
     if other is None or other.verdict is None or run.verdict is None:
         return UNDECIDED
     is_same = np.isclose(other.verdict.error, run.verdict.error, rtol=1e-3, atol=0)
+    if run.coef is not None and other.coef is not None:  # a stalled coefficient still creeps on
+        is_same &= np.allclose(other.coef, run.coef, 1e-2, 1e-10 * np.abs(run.coef).max())
     return WRONG_POINT if is_same else UNDECIDED
 
 

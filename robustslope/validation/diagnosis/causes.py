@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from robustslope.arrays import Floats
 from robustslope.errors import SolveError
 from robustslope.problems.penalised import PenalisedProblem
@@ -84,7 +86,8 @@ class Evidence:
         return measure(solution, Answer(self.coef), self.verdict.tol).error
 
     def misfit(self, cause: "Cause") -> float | None:
-        return self.once(cause.name, lambda: cause.misfit(self))
+        with np.errstate(all="ignore"):  # the answer may be wild
+            return self.once(cause.name, lambda: cause.misfit(self))
 
     def supports(self, cause: "Cause") -> bool:
         """Whether the cause predicts this wrong answer."""
