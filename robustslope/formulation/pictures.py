@@ -8,7 +8,7 @@ import numpy as np
 from robustslope.arrays import Floats, Indices, Matrix
 from robustslope.epigraphs import comparator_layers
 from robustslope.formulation.blocks import Block
-from robustslope.inputs import as_count, as_floats, as_vector
+from robustslope.inputs import as_count, as_vector
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,10 +76,8 @@ def plot_sorting_network(inputs: Any, ax: "Axes | None" = None) -> "Axes":
         inputs: The number of wires, or numbers whose sizes are then followed through it.
         ax: Where to draw. By default on new Axes, which are returned.
     """
-    values = None
-    if np.ndim(inputs):
-        values = np.abs(as_vector(inputs, "inputs", as_floats(inputs, "inputs").size, "wire"))
-    p = as_count(inputs if values is None else values.size, "inputs")
+    p = as_count(np.size(inputs) if np.ndim(inputs) else inputs, "The number of wires")
+    values = np.abs(as_vector(inputs, "inputs", p, "wire")) if np.ndim(inputs) else None
     if p > MOST_WIRES:
         raise ValueError(
             f"A network of {p:,} wires is too large to draw; the most is {MOST_WIRES}."
