@@ -49,6 +49,7 @@ class DualPoint:
     problem: PenalisedProblem
     u: Floats
     products: Floats
+    softness: float = 0.0  # of the primal point, if there is one
 
     @classmethod
     def of(cls, problem: PenalisedProblem, u: Floats) -> "DualPoint":
@@ -95,9 +96,9 @@ class DualPoint:
     def rounding(self, columns: np.ndarray | slice = slice(None)) -> Floats:
         """The error granted to X'u on some columns."""
         data, design, size = self.problem.data, self.problem.design, self.length
-        typical = data.y_typical / data.y.size**0.5  # as an entry of u under the squared loss
-        if self.problem.loss.degree == 2 and size > UNEVEN * typical:
-            return allowance(design.absolute(columns).correlate(np.abs(self.u) + 100 * typical))
+        if self.softness * size > UNEVEN * data.y.size**0.5 * data.y_typical > 0:
+            sizes = np.abs(self.u) + 100 * data.y_typical / self.softness
+            return allowance(design.absolute(columns).correlate(sizes))
         return allowance(size * design.stored_norms(columns))
 
     def value(self, blocks: list[Block]) -> tuple[float, float]:
@@ -132,7 +133,8 @@ def certify(
     point = DualPoint.of(problem, dual)
     if not np.isfinite(objective + point.length):
         return Certificate(np.inf, objective, intercept, residual, point.u, False)
-    mismatch = np.abs(residual - loss.softness(size) * point.per_weight)
+    point.softness = loss.softness(size)
+    mismatch = np.abs(residual - point.softness * point.per_weight)
 
     def judged(rounding: Floats | None, row_terms: Floats | None) -> Certificate:
         blocks = point.blocks(b, shift, rounding)
