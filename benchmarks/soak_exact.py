@@ -52,9 +52,9 @@ def solved(matrix: Any, right: Any) -> Any:
     return table[:, len(matrix) :]
 
 
-def clusters(x: Any, products: Any, weights: Any) -> list[tuple[Any, Any]]:
+def clusters(x: Any, products: Any, error: Any, weights: Any) -> list[tuple[Any, Any]]:
     """The members and the summed weight of each cluster. Floats can tie where the truth does not,
-    so a cluster is split wherever the dual point allows."""
+    so a cluster is split wherever the dual point, whose products have this error, allows."""
     order = np.argsort(-np.abs(x))[: np.count_nonzero(x)]
     sizes, found = np.abs(x[order]), []
     edges = [0, *np.flatnonzero(sizes[:-1] - sizes[1:] > 8 * EPS * sizes[1:]) + 1, order.size]
@@ -62,7 +62,8 @@ def clusters(x: Any, products: Any, weights: Any) -> list[tuple[Any, Any]]:
         members = order[start:end]
         members = members[np.argsort(-np.sign(x[members]) * products[members])]
         slack = np.cumsum(weights[start:end] - np.sign(x[members]) * products[members])
-        cuts = [0, *np.flatnonzero(slack[:-1] <= 1e-10 * weights[0]) + 1, members.size]
+        tight = (slack[:-1] <= 1e-10 * weights[0]) & (error[members].max() <= 1e-10 * weights[0])
+        cuts = [0, *np.flatnonzero(tight) + 1, members.size]
         for low, high in pairwise(cuts):
             found.append((members[low:high], exact(weights[start + low : start + high]).sum()))
     return found
@@ -81,7 +82,8 @@ def penalised_minimiser(problem: Any, solution: Any) -> Any:
         blocks.append((shifts, weights * solution.shift[rows], problem.mu[: y.size] / n**0.5, None))
     columns, sums, signs = [], [], []
     for matrix, x, ranked, owners in blocks:
-        for members, total in clusters(x, u @ matrix.astype(float), ranked):
+        floats = matrix.astype(float)
+        for members, total in clusters(x, u @ floats, EPS * np.abs(u) @ np.abs(floats), ranked):
             own, sign = np.zeros(b.size, dtype=int), np.sign(x[members]).astype(int)
             if owners is not None:
                 own[owners[members]] = sign
