@@ -18,8 +18,7 @@ FALSE_FLAGS = 0.1  # expected per clean Gaussian data set
 LARGEST_LEVEL = 0.005  # of the test of one row
 SELF_FITTED = 1 - 1e-8  # a row of more leverage fits itself, and says nothing about the noise
 FALSE_GROUPS = 0.05  # expected per data set, of outliers that agree within a group by chance
-MOST_KEPT = 3  # columns with which the spread may vary, as it does between the arms of a trial
-BLOCK_ROWS = 4096
+MOST_KEPT = 3  # columns with which the spread may vary
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,7 @@ def judge(table: Table, stage: Stage) -> Judgement:
         if attempt == 1 and scale > exact:
             # A wild x must not buy itself a wide spread, so the line ends where y does.
             fitted = np.clip(table.fitted(stage), y[inside].min(), y[inside].max())
-            along = np.column_stack([fitted, dense(table.X[:, table.keep[:MOST_KEPT]])])
+            along = np.column_stack([fitted, *_other_trends(table)])
             shape = spread_shape(
                 np.abs(distance) / scale, along, ties.counts * (leverage < 0.5), cut
             )
@@ -135,13 +134,18 @@ def agreeing_groups(table: Table, judgement: Judgement) -> tuple[Indices, Mask]:
     return np.array(found, dtype=np.intp), members
 
 
+def _other_trends(table: Table) -> list[Floats]:
+    """What else the spread may follow: the arms of a trial, and weights that are precisions."""
+    weights = [] if table.weights is None else [table.weights**-0.5]
+    return [dense(table.X[:, table.keep[:MOST_KEPT]]), *weights]
+
+
 def _prediction_errors(
     table: Table, stage: Stage, span: Span, residual: Floats
 ) -> tuple[Floats, Floats]:
     """Each row's residual under a fit without it, and the relative variance of that fit there."""
     X, rows, weights = table.X[:, stage.columns[span.columns]], stage.rows, span.data.weights
-    starts = range(0, table.shape[0], BLOCK_ROWS)
-    variance = np.concatenate([span.leverage(dense(X[i : i + BLOCK_ROWS])) for i in starts])
+    variance = span.leverage(X)
     leverage = np.minimum(variance[rows] * (1 if weights is None else weights), SELF_FITTED)
     error = residual.copy()
     error[rows] = left_out(stage.solution, leverage, span.freedom)

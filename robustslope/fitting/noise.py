@@ -66,8 +66,8 @@ class Ties:
         step = np.median(nearest * (sizes > 1))
         allowed = (y.size - sizes) * LARGEST_TIE / (1 - LARGEST_TIE)
         crowded = (sizes > allowed) & (y.size - sizes >= FEWEST_UNTIED)
-        if y.size - sizes.max() < FEWEST_UNTIED and values.size > 2:
-            step = 0.0
+        if _is_constant_with_outliers(y, sizes):
+            step, crowded = 0.0, np.zeros(y.size, dtype=bool)
         counts = np.where(crowded, allowed / sizes, 1.0)
         spread = middle_scale(np.abs(y - np.median(y)), counts)
         coarse = crowded.any() or step > COARSE * spread
@@ -79,6 +79,16 @@ class Ties:
         """The scale by which to judge the given residuals of these rows."""
         least = float(np.median(self.floor[rows]))
         return max(noise_scale(residual, self.counts[rows] * weights, least), least)
+
+
+def _is_constant_with_outliers(y: Floats, sizes: Indices) -> bool:
+    """Whether most of y is one value, and the rest is a handful or a cloud far from it."""
+    rest = sizes < sizes.max()
+    if 2 * rest.sum() >= y.size or not rest.any():
+        return False
+    distance = np.abs(y[rest] - y[sizes.argmax()])
+    cloud = np.median(sizes[rest]) == 1 and distance.min() > CLIP * distance.std()
+    return bool(cloud or rest.sum() < FEWEST_UNTIED)
 
 
 def spread_shape(size: Floats, along: Floats, counts: Floats, cut: float) -> Floats:

@@ -69,8 +69,10 @@ def fit(
     rows = np.flatnonzero(weights)
     table = Table.of(data, rows, weights[rows], _kept(keep, encoding, data.shape[1]), deadline)
     try:
+        _require_room(table)
         screens, confounders, determined = controls(table)
-        outcome = search(table.forcing(confounders), max_rounds)
+        _require_room(table := table.forcing(confounders))
+        outcome = search(table, max_rounds)
     except TimeLimitError as error:
         raise TimeLimitError(f"fit reached its time limit of {seconds:g} s.") from error
     outcome = replace(outcome, stages=screens + outcome.stages)
@@ -94,6 +96,15 @@ def _read(X: Any, y: Any, intercept: Any, sample_weight: Any) -> tuple[Encoding,
     if np.count_nonzero(weights) < FEWEST_ROWS:
         raise ValueError(f"sample_weight is positive in fewer than {FEWEST_ROWS} rows.")
     return encoding, replace(data, names=encoding.names, index=index), weights
+
+
+def _require_room(table: Table) -> None:
+    n, p = table.shape
+    if p + table.intercept >= n and 2 * table.forced.size > n:
+        raise ValueError(
+            f"keep asks for {table.forced.size:,} unpenalised columns or more, with those that "
+            f"predict them, which is over half of the {n:,} rows; keep fewer."
+        )
 
 
 def _kept(keep: Any, encoding: Encoding, p: int) -> Indices:

@@ -6,16 +6,18 @@ import numpy as np
 from scipy.linalg import blas, cho_solve, lapack, solve_triangular
 from scipy.special import betaln, stdtrit
 
-from robustslope.arrays import EPS, Floats, Indices
+from robustslope.arrays import EPS, Floats, Indices, Matrix
 from robustslope.problems.data import Data
-from robustslope.problems.design import Design
+from robustslope.problems.design import Design, dense
 
 DEPENDENT = 1e-13  # a column is dropped if the others leave less of its variance than this
 FEWEST_ROWS = 3
 LARGEST_SHARE = 0.6  # of the rows, for a model chosen among enough columns to interpolate them
 STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters one fit in five
 FALSE_DISCOVERIES = 0.35  # of the doubtful columns that a tall table keeps
-LOOSEST = 0.045  # the level at which any of them is tested
+MOST_FALSE = 0.9  # expected among them however many are true, where `LEVELS` allows
+LEVELS = (0.045, 0.16)  # the range of the loosest test; the second is Akaike's
+BLOCK_ROWS = 4096
 NO_COLUMNS = np.empty(0, dtype=np.intp)
 EXACT = 1e-11  # of the response's spread: a residual this small counts as zero
 
@@ -70,12 +72,15 @@ class Span:
             coef, residual = coef + step, residual - self.design.times(step)
         return coef, residual
 
-    def leverage(self, rows: Floats) -> Floats:
+    def leverage(self, rows: Matrix) -> Floats:
         """x'(X'X)^-1 x, with any intercept, for rows of `columns` in the user's units."""
-        data = self.data
-        scaled = (rows - data.mean[self.columns]) / data.scale[self.columns]
-        whitened = solve_triangular(self.root, scaled.T, trans="T", check_finite=False)
-        return (whitened**2).sum(axis=0) + data.intercept / data.shape[0]
+        data, squares = self.data, []
+        for start in range(0, rows.shape[0], BLOCK_ROWS):
+            block = dense(rows[start : start + BLOCK_ROWS]) - data.mean[self.columns]
+            scaled = block / data.scale[self.columns]
+            whitened = solve_triangular(self.root, scaled.T, trans="T", check_finite=False)
+            squares.append((whitened**2).sum(axis=0))
+        return np.concatenate(squares) + data.intercept / data.shape[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,12 +141,12 @@ def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = Fals
     coef, residual = span.least_squares(y)
     squares, floor = data.length(residual) ** 2, resolution(y) ** 2
     n = data.shape[0]
-    inflation = _design_effect(data, residual)
+    inflation = _design_effect(span, residual)
     inverse = np.asfortranarray(cho_solve((span.root, False), np.eye(size)))
     free, t = np.arange(size) >= forced, np.full(size, np.inf)
     subsets, dropped_t = [], []
     for freedom in range(span.freedom, span.freedom + size - forced + 1):
-        variance = max(squares / freedom, floor)
+        variance = max(squares / max(freedom, 1), floor)
         costs = np.divide(coef**2, inverse.diagonal(), out=np.full(size, np.inf), where=free)
         t = np.minimum(t, np.sqrt(costs / variance / inflation))
         kept = free | (np.arange(size) < forced)
@@ -165,16 +170,19 @@ def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = Fals
 def _discoveries(t: Floats, tested: int, freedom: int) -> int:
     """How many of the columns to add, in this order, under Benjamini and Hochberg's levels."""
     count = np.arange(1, t.size + 1)
-    levels = np.minimum(FALSE_DISCOVERIES * count / tested, np.clip(0.9 / tested, LOOSEST, 0.16))
+    levels = np.minimum(FALSE_DISCOVERIES * count / tested, np.clip(MOST_FALSE / tested, *LEVELS))
     needed = stdtrit(np.maximum(freedom - count, 1), levels / 2)
     return int(np.append(0, np.cumsum(t**2 - needed**2)).argmax())
 
 
-def _design_effect(data: Data, residual: Floats) -> float:
+def _design_effect(span: Span, residual: Floats) -> float:
     """The factor by which unequal weights raise the variance of a coefficient."""
-    if data.weights is None or not residual.any():
+    weights = span.data.weights
+    if weights is None or not residual.any():
         return 1.0
-    return float(np.average(data.weights, weights=data.weights * residual**2))
+    leverage = weights * span.leverage(span.data.X[:, span.columns])
+    left_out = residual / np.maximum(1 - leverage, 1e-3)
+    return float(np.average(weights, weights=weights * left_out**2))
 
 
 def _pivoted_root(gram: Floats, first: int) -> tuple[Floats, Indices]:
