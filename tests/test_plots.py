@@ -50,6 +50,18 @@ def test_residuals_mark_a_fits_outliers_however_large(ax):
     assert len(plots.coefficients(fit, Figure().subplots()).patches) == fit.support.size
 
 
+@pytest.mark.parametrize(
+    ("plot", "along"), [(plots.residual_fitted, "fitted"), (plots.residual_leverage, "leverage")]
+)
+def test_standardised_residuals_show_the_cut_and_name_rows_as_text(ax, plot, along):
+    X, y = rs.datasets.stackloss()
+    fit = rs.fit(pd.DataFrame(X, index=[f"$\\day{{{i}$" for i in range(21)]), y)
+    marked = plot(fit, ax).collections[1].get_offsets()
+    assert np.array_equal(marked, fit.rows_to_frame().query("outlier")[[along, "standardised"]])
+    assert {fit.cut, -fit.cut} <= {line.get_ydata()[0] for line in ax.lines}
+    assert [text.get_text() for text in ax.texts[:2]] == ["$\\day{20$", "$\\day{3$"]
+
+
 def test_residuals_do_not_call_a_shifted_row_an_outlier(ax):
     solution = rs.solve(rs.robust_sqrt_slope(*rs.datasets.stackloss(), intercept=True))
     assert legend_of(plots.residuals(solution, ax)) == ["shifted"]

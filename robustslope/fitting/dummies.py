@@ -1,6 +1,7 @@
 """Find the factors behind dummy columns, and code each in one way, however it came."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -40,7 +41,7 @@ class Coding:
         order, factors = [], []
         references, offsets = sparse.lil_array((p, p if highs else 0)), []
         for run in _runs(highs, n, p):
-            if len(run) == 1 or not intercept:
+            if len(run) == 1 or not intercept or 2 * sum(highs[j].size for j in run) <= n:
                 order += run
                 continue
             rest = np.ones(n, dtype=bool)
@@ -49,15 +50,15 @@ class Coding:
                 baseline = None if rest.any() else next((j for j in run if j not in keep), run[0])
                 order += [j for j in run if j != baseline]
                 continue
-            if 0 < 2 * rest.sum() < n:
+            if rest.any():
                 references[run, len(offsets)] = -1 / (high - low)[run]
                 offsets.append(1 + np.sum(low[run] / (high - low)[run]))
                 run = [*run, p + len(offsets) - 1]
                 highs[run[-1]] = np.flatnonzero(rest)
             run = sorted(run, key=lambda j: (-highs[j].size, highs[j][0]))
-            if 2 * highs[run[0]].size >= n > 2 * rest.sum():
+            if 2 * highs[run[0]].size >= n:
                 run = run[1:]
-            elif 2 * rest.sum() < n:
+            else:
                 factors.append(len(order) + np.arange(len(run)))
             order += run
         return cls(
@@ -88,14 +89,21 @@ class Coding:
 def _high_rows(X: Matrix, low: Floats, high: Floats) -> dict[int, Indices]:
     """For each column with exactly two values, the rows that have the higher."""
     head, found = dense(X[:8]), {}
-    for j in np.flatnonzero(((head == low) | (head == high)).all(axis=0) & (low < high)).tolist():
-        if sparse.issparse(X) and low[j] == 0:
-            stored = slice(X.indptr[j], X.indptr[j + 1])
-            rows, values = X.indices[stored], X.data[stored]
-        else:
-            rows, values = np.arange(X.shape[0]), dense(X[:, [j]]).ravel()
-        if ((is_high := values == high[j]) | (values == low[j])).all():
-            found[j] = np.sort(rows[is_high])
+    possible = ((head == low) | (head == high)).all(axis=0) & (low < high)
+    if sparse.issparse(X):
+        # Where zero is the lower value, the stored entries are all that there is to look at.
+        owners = np.repeat(np.arange(low.size), np.diff(X.indptr))
+        between = (X.data != 0) & (X.data != high[owners])
+        simple = possible & (low == 0) & (np.bincount(owners, between, low.size) == 0)
+        stored = sparse.csc_array(X[:, simple] != 0).sorted_indices()
+        ends = pairwise(stored.indptr.tolist())
+        columns = np.flatnonzero(simple).tolist()
+        found = {j: stored.indices[a:b] for j, (a, b) in zip(columns, ends, strict=True)}
+        possible &= low != 0
+    for j in np.flatnonzero(possible).tolist():
+        values = dense(X[:, j : j + 1]).ravel()
+        if ((values == high[j]) | (values == low[j])).all():
+            found[j] = np.flatnonzero(values == high[j])
     return found
 
 
@@ -104,7 +112,7 @@ def _runs(highs: dict[int, Indices], n: int, p: int) -> list[list[int]]:
     runs: list[list[int]] = []
     run_of_row = np.full(n, -1)
     for j in range(p):
-        if j in highs and j - 1 in highs and not (run_of_row[highs[j]] == len(runs)).any():
+        if j in highs and j - 1 in highs and run_of_row[highs[j]].max() < len(runs):
             runs[-1].append(j)
         else:
             runs.append([j])

@@ -11,7 +11,7 @@ from robustslope.arrays import Floats, Indices, Matrix
 from robustslope.fitting.labels import paired_columns
 from robustslope.inputs import Labels, as_matrix, column_labels
 
-DENSE_ENTRIES = 5_000_000  # a larger matrix of mostly dummies is stored sparse
+DENSE_ENTRIES = 1_000_000  # a larger matrix of mostly dummies is stored sparse
 FEWEST_FOR_IDENTIFIER = 10  # rows
 
 
@@ -113,7 +113,7 @@ class Encoding:
         sources = numeric + [j for j, factor in others for _ in factor.levels]
         matrix = sparse.hstack(blocks, "csc")[:, np.argsort(sources, kind="stable")]
         entries = matrix.shape[0] * matrix.shape[1]
-        return matrix if entries > max(DENSE_ENTRIES, 10 * matrix.nnz) else matrix.toarray()
+        return matrix if entries > max(DENSE_ENTRIES, 20 * matrix.nnz) else matrix.toarray()
 
     def positions(self, column: Any, p: int, name: str) -> Indices:
         """The matrix's columns for a column of the table, by name or position, or for a level."""

@@ -14,7 +14,8 @@ DEPENDENT = 1e-13  # a column is dropped if the others leave less of its varianc
 FEWEST_ROWS = 3
 LARGEST_SHARE = 0.6  # of the rows, for a model chosen among enough columns to interpolate them
 STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters one fit in five
-FALSE_DISCOVERIES = 0.35  # of the doubtful columns that a tall table keeps
+FALSE_DISCOVERIES = (0.05, 0.35)  # the range of their rate among the doubtful columns
+NO_GAP = 5.0  # the t statistic of the weakest clear column, up to which the rate is the higher
 MOST_FALSE = 0.9  # expected among them however many are true, where `LEVELS` allows
 LEVELS = (0.045, 0.16)  # the range of the loosest test; the second is Akaike's
 BLOCK_ROWS = 4096
@@ -162,15 +163,18 @@ def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = Fals
         squares, free[j] = squares + costs[j], False
     best = min(range(len(subsets)), key=lambda i: subsets[i].score)
     if doubtful and best:
-        clear = subsets[best].columns.size
-        best -= _discoveries(np.array(dropped_t[:best][::-1]), p + forced - clear, n - clear - 1)
+        clear, t = subsets[best].columns.size, np.array(dropped_t[::-1])
+        # After a wide gap in the t statistics, what follows is less likely to be real.
+        weakest = t[: clear - forced].min() if clear > forced else 1.5 * NO_GAP
+        rate = np.clip(FALSE_DISCOVERIES[1] * (NO_GAP / weakest) ** 2, *FALSE_DISCOVERIES)
+        best -= _discoveries(t[clear - forced :], rate, p + forced - clear, n - clear - 1)
     return subsets[best]
 
 
-def _discoveries(t: Floats, tested: int, freedom: int) -> int:
+def _discoveries(t: Floats, rate: float, tested: int, freedom: int) -> int:
     """How many of the columns to add, in this order, under Benjamini and Hochberg's levels."""
     count = np.arange(1, t.size + 1)
-    levels = np.minimum(FALSE_DISCOVERIES * count / tested, np.clip(MOST_FALSE / tested, *LEVELS))
+    levels = np.minimum(rate * count / tested, np.clip(MOST_FALSE / tested, *LEVELS))
     needed = stdtrit(np.maximum(freedom - count, 1), levels / 2)
     return int(np.append(0, np.cumsum(t**2 - needed**2)).argmax())
 
