@@ -198,8 +198,8 @@ def _name_rows(ax: Axes, points: list[tuple[float, float, str]]) -> None:
     taken: list[Bbox] = []
     for x, y, name in points:
         side = 1 if x < np.mean(ax.get_xlim()) else -1
-        style = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": "small"}
-        text = ax.annotate(name[:30], (x, y), (6 * side, 0), textcoords="offset points", **style)
+        text = ax.annotate(name[:30], (x, y), (6 * side, 0), textcoords="offset points")
+        text.set(ha="left" if side > 0 else "right", va="center", fontsize="small")
         text.set(parse_math=False, in_layout=False)
         if len(taken) == MOST_LABELS or (box := text.get_window_extent()).count_overlaps(taken):
             text.remove()

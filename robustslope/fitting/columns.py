@@ -69,11 +69,13 @@ def standing_out(table: Table, data: Data, columns: Indices) -> Indices:
     if table.coding.factors:
         effects, baselines = np.zeros(columns.size), []
         effects[span.columns] = span.least_squares(data.y)[0] / data.scale[span.columns]
+        effects, sizes = effects * table.coding.steps[columns], np.diff(table.coding.groups.indptr)
         for factor in table.coding.factors:
             levels = np.flatnonzero(np.isin(columns, factor))
-            if levels.size == factor.size and data.mean[levels].any():
+            if levels.size == factor.size:
                 levels = levels[np.argsort(effects[levels], kind="stable")]
-                baselines.append(levels[np.searchsorted(np.cumsum(data.mean[levels]), 0.499)])
+                below = np.cumsum(sizes[columns[levels]])
+                baselines.append(levels[np.searchsorted(below, below[-1] / 2)])
         span = Span.of(data, np.delete(everything, baselines), forced)
     count = int(np.isin(span.columns, forced).sum())
     return np.sort(best_subset(span, data.y, count, doubtful=True).columns)

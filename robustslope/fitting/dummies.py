@@ -22,6 +22,7 @@ class Coding:
         references: The reference levels' columns are `offsets + X @ references`.
         factors: For each factor with a column for every level, their places in `columns`.
         two_valued: Which of `columns` have two values.
+        steps: For each of `columns`, its greatest value less its least.
         groups: For each of `columns`, a column that marks the rows with the rarer of two values.
     """
 
@@ -30,6 +31,7 @@ class Coding:
     offsets: Floats
     factors: tuple[Indices, ...]
     two_valued: Mask
+    steps: Floats
     groups: Matrix
 
     @classmethod
@@ -39,7 +41,8 @@ class Coding:
         low, high = (dense(extreme).ravel() for extreme in (X.min(axis=0), X.max(axis=0)))
         highs = _high_rows(X, low, high)
         order, factors = [], []
-        references, offsets = sparse.lil_array((p, p if highs else 0)), []
+        references = sparse.dok_array((p, p))
+        offsets: list[float] = []
         for run in _runs(highs, n, p):
             if len(run) == 1 or not intercept or 2 * sum(highs[j].size for j in run) <= n:
                 order += run
@@ -63,10 +66,11 @@ class Coding:
             order += run
         return cls(
             np.array(order),
-            sparse.csc_array(references[:, : len(offsets)]),
+            references.tocsc()[:, : len(offsets)],
             np.array(offsets),
             tuple(factors),
             np.array([j in highs for j in order]),
+            np.append(high - low, np.ones(len(offsets)))[order],
             _rarer_rows([highs.get(j) for j in order], n),
         )
 

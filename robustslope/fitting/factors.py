@@ -151,7 +151,7 @@ def _labels(name: Any, column: Any) -> np.ndarray:
 
 def _declared_levels(column: Any) -> list[Any]:
     """Those of a pandas category or a polars Enum."""
-    declared = getattr(column.dtype, "categories", None)
+    declared: Any = getattr(column.dtype, "categories", None)
     return declared.to_list() if hasattr(declared, "to_list") else []
 
 

@@ -18,6 +18,7 @@ FALSE_FLAGS = 0.1  # expected per clean Gaussian data set
 LARGEST_LEVEL = 0.005  # of the test of one row
 SELF_FITTED = 1 - 1e-8  # a row of more leverage fits itself, and says nothing about the noise
 FALSE_GROUPS = 0.05  # expected per data set, of outliers that agree within a group by chance
+TRUSTED = 0.45  # of the fit's variance at a row far out in X; the cut is then about 2.3
 MOST_KEPT = 3  # columns with which the spread may vary
 
 
@@ -76,34 +77,36 @@ def judge(table: Table, stage: Stage) -> Judgement:
     n, y, ties, residual = table.shape[0], table.y, table.ties, table.residual(stage)
     span = Span.of(stage.solution.problem.data, stage.solution.support)
     error, variance = _prediction_errors(table, stage, span, residual)
-    leverage = variance / (1 + variance)
-    informative = np.ones(n, dtype=bool)
-    informative[stage.rows] = leverage[stage.rows] < SELF_FITTED - 1e-9
-    distance = error / np.sqrt(1 + variance) * informative
+    used = np.bincount(stage.rows, minlength=n) > 0
+    informative = ~used | (variance < 0.1 / (1 - SELF_FITTED))
+    error, leverage = error * informative, variance / (1 + variance)
+    distance = np.abs(error) / np.sqrt(1 + variance)
+    # Rows that would outweigh all the others share one error, that of the fit, so the level need
+    # not fall with their number. Once let in, they could not be told from it.
+    usual = max(1.0, 3 * float(np.median(variance)))
+    variance = np.minimum(variance, usual + TRUSTED * (variance - usual))
     exact, parameters = resolution(y[stage.rows]), stage.rows.size - span.freedom
     level = min(FALSE_FLAGS / n, LARGEST_LEVEL)
-    inside, shape = np.bincount(stage.rows, minlength=n) > 0, np.ones(n)
-    for attempt in range(3):  # the rows that one pass lets back in count in the next
+
+    def tested(inside: Mask, shape: Floats) -> Judgement:
         counted = inside & informative if (inside & informative).any() else inside
         scale = ties.scale((distance / shape)[counted], counted)
         spread = np.maximum(scale * shape, np.maximum(ties.floor, exact))
-        cut = student_cut(distance / spread, level, int(inside.sum()), parameters)
-        inside = np.abs(distance) <= cut * spread
-        if attempt == 1 and scale > exact:
-            # A wild x must not buy itself a wide spread, so the line ends where y does.
-            fitted = np.clip(table.fitted(stage), y[inside].min(), y[inside].max())
-            along = np.column_stack([fitted, *_other_trends(table)])
-            shape = spread_shape(
-                np.abs(distance) / scale, along, ties.counts * (leverage < 0.5), cut
-            )
-            inside = np.abs(distance) <= cut * np.maximum(scale * shape, ties.floor)
-            if np.ptp(shape) == 0:
-                inside = np.abs(distance) <= cut * spread
-                break
-    overall = noise_scale(distance[counted], least=float(np.median(spread)))
-    return Judgement(
-        residual, leverage, spread, distance / spread, cut, overall * (overall > exact)
-    )
+        overall = noise_scale(distance[counted], least=max(scale, np.median(spread)))
+        of_fit = np.minimum(spread, max(overall, np.median(spread)))
+        score = error / np.sqrt(spread**2 + variance * of_fit**2)
+        cut = student_cut(score, level, int(inside.sum()), parameters)
+        return Judgement(residual, leverage, spread, score, cut, overall * (overall > exact))
+
+    # The rows that one pass lets back in count in the next.
+    flat = tested(~tested(used, np.ones(n)).outlying, np.ones(n))
+    if flat.scale == 0:
+        return flat
+    # A wild x must not buy itself a wide spread, so the trend ends where y does.
+    fitted = np.clip(table.fitted(stage), y[~flat.outlying].min(), y[~flat.outlying].max())
+    along, size = np.column_stack([fitted, *_other_trends(table)]), distance / flat.spread.max()
+    shape = spread_shape(size, along, ties.counts * (leverage < 0.5), flat.cut)
+    return tested(size <= flat.cut * shape, shape) if np.ptp(shape) else flat
 
 
 def agreeing_groups(table: Table, judgement: Judgement) -> tuple[Indices, Mask]:

@@ -1,22 +1,25 @@
 """The rows that lie far from the others in X."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
 from robustslope.arrays import Floats, Indices, Mask, Matrix, median_scale
 from robustslope.problems.design import dense
 
 MOST_REMOTE = 0.35  # of the rows
-FAR = 2.5  # robust standard deviations of the cube root of the squared distance, nearly Gaussian
+FAR = 0.006  # the level of the test of a distance: 2.5 standard deviations in a long table
 CELL_MARGIN = 1.3  # over the largest cell to be expected in a Gaussian table
 ROWS_PER_COLUMN = 3  # for a covariance matrix
 MOST_COLUMNS = 500  # likewise
 MOST_TELLING = 24  # columns
 RIDGE = 1e-3
 CONCENTRATIONS = 5
+SLIGHT = 1e-3  # the relative gain in width at which they end
 BLOCK_ENTRIES = 4_000_000
 
 
@@ -55,9 +58,9 @@ def telling(scores: Floats, y: Floats) -> Indices:
 
 
 def _excess(squares: Floats) -> Floats:
-    """Above 1 for the squared distances that stand out from the others."""
+    """Above 1 for the squared distances that stand out. Their cube roots are nearly Gaussian."""
     excess = np.cbrt(squares) - np.median(np.cbrt(squares))
-    return excess / (FAR * median_scale(excess) or np.inf)
+    return excess / (-stdtrit(squares.size / 2, FAR) * median_scale(excess) or np.inf)
 
 
 def robust_scores(X: Matrix) -> tuple[Floats, Indices, Floats]:
@@ -66,7 +69,7 @@ def robust_scores(X: Matrix) -> tuple[Floats, Indices, Floats]:
     A column that mostly holds one value is measured by the geometric mean of its departures.
     """
     n = X.shape[0]
-    filled = np.diff(X.indptr) >= n / 2 if sparse.issparse(X) else slice(None)
+    filled: Any = np.diff(X.indptr) >= n / 2 if sparse.issparse(X) else slice(None)
     centred = dense(X[:, filled]) - np.median(dense(X[:, filled]), axis=0)
     spread = np.median(np.abs(centred), axis=0) / ndtri(0.75)
     scores = centred[:, spread > 0] / spread[spread > 0]
@@ -84,18 +87,45 @@ def robust_scores(X: Matrix) -> tuple[Floats, Indices, Floats]:
 def _mahalanobis(scores: Floats) -> Floats:
     """Squared distances from a core of rows, by the minimum covariance determinant's steps.
 
-    The first core is the rows nearest to the medians. A row of the core is measured as if left out.
+    The first core is the tighter of two: the rows nearest to the medians along the columns, and
+    along their principal axes. A row of the core is measured as if left out.
     """
-    (n, p), squares = scores.shape, (scores**2).sum(axis=1)
-    size, core = (n + p + 1) // 2, np.empty(0, dtype=np.intp)
+    n, p = scores.shape
+    size, clipped = (n + p + 1) // 2, np.clip(scores, -1.5, 1.5)
+    turned = robust_scores(scores @ np.linalg.eigh(clipped.T @ clipped)[1])[0]
+    cores = [_Core.of(scores, (each**2).sum(axis=1), size) for each in (scores, turned)]
+    core = min(cores, key=lambda each: each.log_volume)
     for _ in range(CONCENTRATIONS):
-        nearest = np.flatnonzero(squares <= np.partition(squares, size - 1)[size - 1])
-        if np.array_equal(nearest, core):
+        squares = core.squares(scores)
+        if (tighter := _Core.of(scores, squares, size)).log_volume > core.log_volume - SLIGHT * p:
             break
-        core = nearest
-        centred = scores - scores[core].mean(axis=0)
-        inner = centred[core]
-        root = cholesky(inner.T @ inner + RIDGE * size * np.eye(p), lower=True)
-        squares = ((centred @ solve_triangular(root, np.eye(p), lower=True).T) ** 2).sum(axis=1)
-    squares[core] /= np.maximum(1 - squares[core] - 1 / core.size, 1 / core.size)
+        core = tighter
+    else:
+        squares = core.squares(scores)
+    share = 1 / core.rows.size
+    squares[core.rows] /= np.maximum(1 - squares[core.rows] - share, share)
     return squares
+
+
+class _Core(NamedTuple):
+    """Some rows, with their mean and the Cholesky factor of their scatter."""
+
+    rows: Indices
+    mean: Floats
+    root: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, squares: Floats, size: int) -> "_Core":
+        rows = np.flatnonzero(squares <= np.partition(squares, size - 1)[size - 1])
+        inner = scores[rows] - (mean := scores[rows].mean(axis=0))
+        scatter = inner.T @ inner
+        ridge = RIDGE * size + 1e-12 * scatter.diagonal()
+        return cls(rows, mean, cholesky(scatter + np.diag(ridge), lower=True))
+
+    @property
+    def log_volume(self) -> float:
+        return float(np.log(self.root.diagonal()).sum())
+
+    def squares(self, scores: Floats) -> Floats:
+        whitening = solve_triangular(self.root, np.eye(self.mean.size), lower=True)
+        return (((scores - self.mean) @ whitening.T) ** 2).sum(axis=1)

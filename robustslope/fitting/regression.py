@@ -65,9 +65,9 @@ def fit(
     # Copies of a row become one row with their weight.
     originals = np.full(weights.size, -1)
     originals[counted] = representatives(data, counted)
-    weights = np.bincount(originals[counted], weights[counted])
-    rows = np.flatnonzero(weights)
-    table = Table.of(data, rows, weights[rows], _kept(keep, encoding, data.shape[1]), deadline)
+    rows, merged = np.unique(originals[counted], return_inverse=True)
+    weights = np.bincount(merged, weights[counted]).astype(float)
+    table = Table.of(data, rows, weights, _kept(keep, encoding, data.shape[1]), deadline)
     try:
         _require_room(table)
         screens, confounders, determined = controls(table)

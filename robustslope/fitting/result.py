@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robustslope.arrays import Floats, Indices, frozen
+from robustslope.arrays import Floats, Indices, Mask, frozen
 from robustslope.display import MOST_ROWS, Summarised, Summary, coefficient_table
 from robustslope.fitting.factors import Encoding
 from robustslope.fitting.inference import half_width, refits_on_halves
@@ -263,7 +263,7 @@ class Fit(Summarised):
         coef = stage.coef_among(table.shape[1])
         return table.coding.in_user_coding(coef, stage.solution.intercept)
 
-    def _per_row(self, values: Floats) -> Floats:
+    def _per_row(self, values: Floats | Mask) -> Floats:
         """For the user's rows. Those of weight zero are not judged, and get NaN."""
         return frozen(np.where(self._places >= 0, values[self._places], np.nan))
 
