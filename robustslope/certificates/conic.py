@@ -12,6 +12,7 @@ from robustslope.arrays import EPS, Floats
 from robustslope.certificates.rounding import allowance
 from robustslope.problems.cones import Cones
 from robustslope.problems.conic_form import ConicForm, Norm, PrimalDual
+from robustslope.problems.scaling import Scaling
 
 TIE = 8 * EPS  # magnitudes this close are tied, since scale * x is rounded
 RAY_ERROR = 1e-14  # relative, in a ray's equations
@@ -41,11 +42,15 @@ class ConicCertificate(NamedTuple):
 
 
 class Certifier:
-    """Holds |A| and |P|, which size the terms of each condition."""
+    """Holds |A| and |P|, which size the terms of each condition.
+
+    A row whose terms are all but zero is granted the rounding error of a usual row.
+    """
 
     def __init__(self, form: ConicForm) -> None:
         self.form, self._A, self._P = form, abs(form.A), abs(form.P)
-        self._transposed = self._A.T
+        self._transposed, self.scaling = self._A.T, Scaling.of(form)
+        self._floors = allowance(self.scaling.usual / self.scaling.rows)
 
     def certify(self, point: PrimalDual, target: float) -> ConicCertificate:
         """The errors at a point. The gap is granted its rounding only where it misses `target`.
@@ -72,7 +77,9 @@ class Certifier:
             )
             size = max(size, terms, float(np.abs(form.b) @ np.abs(z)))
         else:
-            primal = _complementarity(cones, slack, z, row_sizes)
+            primal = _complementarity(
+                cones, slack, z, row_sizes + self._floors / max(target, 1e-12)
+            )
             dual = max(
                 _outside(cones, z, _per_cone(cones, np.abs(z)), dual=True),
                 _stationarity(form, x, costs, column_sizes),

@@ -12,7 +12,6 @@ from robustslope.certificates.rounding import allowance
 from robustslope.errors import InfeasibleError, SolveError, UnboundedError
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.engine import candidates
-from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.refinement import MOST_DOMINANCE, WIDENING
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
@@ -50,7 +49,8 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
         InfeasibleError: A ray proves that no point meets the constraints.
         UnboundedError: One proves that the objective has no bound, from a feasible point.
     """
-    certifier, scaling, best = Certifier(form), Scaling.of(form), None
+    certifier, best = Certifier(form), None
+    scaling = certifier.scaling
     tries = 3 if depth == 0 else int(depth < MOST_TRANSLATIONS)
     for claim, point, solver, is_last in candidates(form, settings):
         if claim == "infeasible" and certifier.proves_infeasible(point.z, settings.tol):
@@ -72,7 +72,7 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
                 )
             if width < sizes.size / 10 and tries and not form.cones.others:
                 tries -= 1
-                finer = _pulled_in(certifier, scaling, point, width, settings, depth)
+                finer = _pulled_in(certifier, point, width, settings, depth)
                 found = finer if finer and finer.gap <= max(found.gap, settings.target) else found
             best = found if best is None or found.gap < best.gap else best
         if best and best.gap <= (settings.tol if is_last else settings.target):
@@ -82,13 +82,13 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
 
 def _pulled_in(
     certifier: Certifier,
-    scaling: Scaling,
     rough: PrimalDual,
     width: float,
     settings: Settings,
     depth: int,
 ) -> Optimum | None:
     """Solve again around the huge entries. The answer must pass in both programs."""
+    scaling = certifier.scaling
     best, size = None, np.abs(rough.x / scaling.columns).max()
     while 10 * width < size and not settings.expired:
         translation = Translation.of(certifier.form, rough.x, width * scaling.columns)

@@ -80,7 +80,7 @@ def dispatch(form: ConicForm, solver: str, accuracy: float, settings: Settings) 
     return claim if claim and np.isfinite(claim.x).all() and np.isfinite(claim.z).all() else failure
 
 
-def _clarabel(form: ConicForm, accuracy: float, settings: Settings) -> Claim:
+def _clarabel(form: ConicForm, accuracy: float, settings: Settings) -> Claim | None:
     options, cones = clarabel.DefaultSettings(), form.cones
     options.verbose, options.max_threads = False, 1  # a thread pool would hang forked children
     options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = accuracy
@@ -99,6 +99,8 @@ def _clarabel(form: ConicForm, accuracy: float, settings: Settings) -> Claim:
     status: Status = "solved"  # a point at which the solver stalled is still worth polishing
     if name.endswith("Infeasible"):
         status = "infeasible" if "Primal" in name else "unbounded"
+    if status == "solved" and not max(found.r_prim, found.r_dual) < 1e-2:
+        return None
     return Claim(status, np.array(found.x), np.array(found.z))
 
 

@@ -10,12 +10,16 @@ METHODS = ("auto", "fast", "conic")
 
 @dataclass(frozen=True)
 class Settings:
-    """The checked arguments of `solve`. `deadline` is on the clock of `time.monotonic`."""
+    """The checked arguments of `solve`. `deadline` is on the clock of `time.monotonic`.
+
+    If it `is_brief`, the conic engine makes one short attempt, since another engine is waiting.
+    """
 
     method: str = "auto"
     solver: str | None = None
     tol: float = 1e-10
     whole: bool = False
+    is_brief: bool = False
     deadline: float = float("inf")
     upcoming: tuple[float, ...] = ()  # on a path over `lam`, the levels that follow
 

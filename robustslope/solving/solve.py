@@ -16,6 +16,7 @@ from robustslope.solving import program
 from robustslope.solving.dispatcher import solver_name
 from robustslope.solving.penalised.engine import FastEngine
 from robustslope.solving.program import ProgramSolution
+from robustslope.solving.proposals import Engine
 from robustslope.solving.route import PenalisedRoute
 from robustslope.solving.selector.route import SelectorRoute
 from robustslope.solving.settings import METHODS, Settings
@@ -24,6 +25,8 @@ from robustslope.solving.stated import ConicEngine
 
 SMALL = 200  # rows and columns together; up to here the conic engine takes a quarter of a second
 SECOND_OPINION = 2_000_000  # entries of X, up to which it tries what the accelerator could not
+PASSED_OVER = "HIGHS was passed over, since it takes no second-order cone."
+TURNED = "The other engine was tried first, and did not certify this."
 
 Answer = TypeVar("Answer", Solution[Any], ProgramSolution)
 
@@ -150,30 +153,33 @@ def route_for(problem: Problem, settings: Settings | None = None, hurry: bool = 
     if settings.solver is not None or not FastEngine.supports(problem):
         return _Automatic(ConicEngine)
     if not hurry and sum(problem.data.shape) <= SMALL:
-        return _Automatic(ConicEngine, FastEngine)
-    return _Automatic(FastEngine, ConicEngine if problem.X.size <= SECOND_OPINION else None)
+        return _Automatic(ConicEngine, FastEngine, ConicEngine)
+    return _Automatic(FastEngine, *[ConicEngine] * (problem.X.size <= SECOND_OPINION))
 
 
 class _Automatic(PenalisedRoute):
     """Under "auto" only: pass over what cannot do the job, and say so in the solution."""
 
-    def __init__(self, first: Any, second: Any = None) -> None:
+    def __init__(self, first: type[Engine], *others: type[Engine]) -> None:
         super().__init__(first)
-        self._second = second
+        self._others = others
 
     def best_point(self, problem: PenalisedProblem, settings: Settings) -> Solution[Any] | None:
-        notes = []
+        note = None
         if settings.solver == "HIGHS" and isinstance(problem.loss, SquareRoot):
-            settings = replace(settings, solver=None)
-            notes.append("HIGHS was passed over, since it takes no second-order cone.")
-        best = super().best_point(problem, settings)
-        if self._second and not (settings.expired or (best and best.gap <= settings.tol)):
+            settings, note = replace(settings, solver=None), PASSED_OVER
+        best = super().best_point(
+            problem, replace(settings, is_brief=True) if FastEngine in self._others else settings
+        )
+        for engine in self._others:
+            enough = settings.target if engine is FastEngine else settings.tol
+            if settings.expired or (best and best.gap <= enough):
+                break
             with suppress(TooLargeError):
-                other = PenalisedRoute(self._second).best_point(problem, settings)
+                other = PenalisedRoute(engine).best_point(problem, settings)
                 if other and not (best and best.gap <= other.gap):
-                    best = other
-                    notes.append("The other engine was tried first, and could not certify this.")
-        return replace(best, notes=(*best.notes, *notes)) if best and notes else best
+                    best, note = other, TURNED
+        return replace(best, notes=(*best.notes, note)) if best and note else best
 
 
 def certified_solution(route: Route, problem: P, settings: Settings) -> Solution[P]:

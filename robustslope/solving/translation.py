@@ -15,7 +15,7 @@ from robustslope.certificates.resolution import DOMINANT
 from robustslope.certificates.rounding import beyond_rounding
 from robustslope.compensated import exact_product, two_product
 from robustslope.problems.conic_form import ConicForm, PrimalDual
-from robustslope.solving.conic.scaling import Scaling, typical
+from robustslope.problems.scaling import Scaling, typical
 from robustslope.solving.pulling_in import narrowing
 
 

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from robustslope.problems.cones import Cones
 from robustslope.problems.conic_form import ConicForm, PrimalDual
+from robustslope.problems.scaling import Scaling
 from robustslope.solving.conic.rounds import Candidate, Plan, Rounds
-from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.dispatcher import route
 from robustslope.solving.settings import Settings
 
@@ -32,7 +32,7 @@ def _attempts(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
     if any(norm.is_sorted for norm in form.norms) and not (settings.whole or form.cones.others):
         plans.insert(0, Plan(plans[0].solver, BLOCK))
     rounds = Rounds(form, settings)
-    for plan in plans:
+    for plan in plans[:1] if settings.is_brief else plans:
         yield from rounds.run(plan)
     if rounds.point is None:  # so that even a time-out has a point to show
         yield Candidate("solved", PrimalDual(0 * form.q, 0 * form.b), "none", is_last=True)

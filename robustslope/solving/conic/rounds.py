@@ -8,10 +8,10 @@ import numpy as np
 
 from robustslope.arrays import Floats
 from robustslope.problems.conic_form import ConicForm, PrimalDual
+from robustslope.problems.scaling import Scaling
 from robustslope.solving.conic.blocks import BlockEpigraph
 from robustslope.solving.conic.newton import projected
 from robustslope.solving.conic.polish import polished
-from robustslope.solving.conic.scaling import Scaling
 from robustslope.solving.conic.snapping import snapped
 from robustslope.solving.conic.working_set import Restriction, WorkingSet
 from robustslope.solving.dispatcher import Status, dispatch
@@ -20,6 +20,7 @@ from robustslope.solving.settings import Settings
 ROUGH, FINE, UNPOLISHED = 1e-4, 1e-10, 1e-13  # the accuracy asked of a solver
 SHORT, LONG = 24, 200  # entries of a sorting network
 UNEVEN = 100  # a ratio of scales
+FEW_STEPS = 15
 FAR = 1e3  # a slack, in scaled units
 
 
@@ -34,7 +35,7 @@ class Candidate(NamedTuple):
     """A point said to be optimal, or a ray: z if infeasible, x if unbounded.
 
     A rough point is the solver's own, offered early if only its huge entries can be right.
-    After one that `is_last` of its plan, the next costs a slower plan.
+    One that `is_last` ends a plan whose epigraph was exact, so that the next may do no better.
     """
 
     claim: Literal["solved", "rough", "infeasible", "unbounded"]
@@ -90,7 +91,7 @@ class Rounds:
                 self.form.cones.others
             )
         if self.point is not None:
-            yield Candidate("solved", self.point, plan.solver, is_last=True)
+            yield Candidate("solved", self.point, plan.solver, is_last=self._was_exact)
 
     def _dispatched(
         self, restriction: Restriction, scaling: Scaling, plan: Plan
@@ -110,7 +111,8 @@ class Rounds:
         if self.form.cones.others:  # for which there are no Newton steps
             return
         budget = 60 + sum(norm.entries.size for norm in scaling.form.norms)
-        budget = budget if is_fresh or not self._was_exact else 15
+        if self.settings.is_brief or (self._was_exact and not is_fresh):
+            budget = FEW_STEPS * (4 if self.settings.is_brief and is_fresh else 1)
         for point in polished(scaling.form, scaling.scaled(found), budget, self.settings):
             yield from snapped(scaling, point)
 

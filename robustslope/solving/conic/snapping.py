@@ -6,20 +6,23 @@ import numpy as np
 
 from robustslope.arrays import Floats
 from robustslope.problems.conic_form import ConicForm, PrimalDual
-from robustslope.solving.conic.scaling import Scaling
+from robustslope.problems.scaling import Scaling
 
-# In scaled units. Without strict complementarity, noise is as large as the root of rounding.
-NOISE = (1e-11, 1e-13, 1e-15, 1e-6, 0.0)
+# In x and z, scaled. Without strict complementarity, noise can be the root of rounding error.
+NOISE = ((1e-11, 1e-11), (1e-13, 1e-13), (1e-15, 1e-15), (1e-13, 1e-6), (0.0, 0.0))
 
 
 def snapped(scaling: Scaling, point: PrimalDual) -> Iterator[PrimalDual]:
     """Versions of a scaled point in the original units."""
     form = scaling.original
-    for noise in NOISE:
-        tidy = PrimalDual(*(np.where(np.abs(v) > noise * _size(v), v, 0.0) for v in point))
-        x, z = scaling.unscaled(tidy)
+    for noise, dual_noise in NOISE:
+        x, z = scaling.unscaled(PrimalDual(_cut(point.x, noise), _cut(point.z, dual_noise)))
         margins = noise * np.maximum(np.abs(x), scaling.columns * _size(point.x))
         yield PrimalDual(_on_bounds(form, _tied(form, x, margins), margins), z)
+
+
+def _cut(v: Floats, noise: float) -> Floats:
+    return np.where(np.abs(v) > noise * _size(v), v, 0.0)
 
 
 def _size(v: Floats) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from robustslope.arrays import Floats, Indices, Matrix, length
-from robustslope.certificates.resolution import DOMINANT
 from robustslope.problems.conic_form import ConicForm, PrimalDual, columns_of
 
-PASSES = 5
+PASSES = 4
+COARSE = 3e4  # a ratio of the largest entry of b to the usual one
 LEAST_RATIO = 2.0**-12  # shorter multipliers may be mere noise
 
 
@@ -18,31 +18,38 @@ LEAST_RATIO = 2.0**-12  # shorter multipliers may be mere noise
 class Scaling:
     """Rows are multiplied by `rows`, x = columns * scaled x, and the objective is over `unit`.
 
-    All are powers of two, so nothing is rounded. The rows of one cone share a factor. If it
-    `is_coarse`, a few huge entries of b have set the unit of x.
+    All are powers of two, so nothing is rounded. The rows of one cone share a factor. `usual` is
+    the size of a typical entry of the scaled b.
     """
 
     original: ConicForm
     rows: Floats
     columns: Floats
     unit: float
-    is_coarse: bool
+    usual: float
 
     @classmethod
     def of(cls, form: ConicForm) -> "Scaling":
         rows, columns = _equilibrated(form)
+        for entries, scale, _, _ in form.norms:  # one step size makes a proximal map far cheaper
+            own = columns[entries]
+            if scale.min() == scale.max() and own.max() <= 4 * own.min():
+                columns[entries] = typical(own)
         b, q, curvature = rows * form.b, columns * form.q, columns**2 * form.P.diagonal()
         # The variables must be large enough to mend what zero violates.
         violations = np.abs(b - form.cones.project(b))
-        largest, size = violations.max(initial=0), typical(violations) or typical(b)
-        is_coarse = bool(largest > DOMINANT * size)
-        size = max(size, largest / (1 if is_coarse else 100))
-        size = _power_of_two(size or typical(q) / (typical(curvature) or np.inf) or 1.0)
+        usual = typical(violations) or typical(b) or typical(q) / (typical(curvature) or np.inf)
+        usual, largest = usual or 1.0, violations.max(initial=0)
+        size = _power_of_two(largest if largest > COARSE * usual else max(usual, largest / 100))
         slopes = [np.abs(q).max(initial=0), size * typical(curvature)]
         slopes += [typical(columns[n.entries] * n.scale) * n.weights[0] for n in form.norms]
-        return cls(
-            form, rows / size, columns * size, _power_of_two(size * (max(slopes) or 1.0)), is_coarse
-        )
+        unit = _power_of_two(size * (max(slopes) or 1.0))
+        return cls(form, rows / size, columns * size, unit, usual / size)
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether a few huge entries of b have set the unit of x."""
+        return self.usual < 2 / COARSE
 
     @cached_property
     def form(self) -> ConicForm:
@@ -63,8 +70,9 @@ class Scaling:
 
     def balanced(self, point: PrimalDual) -> "Scaling":
         """The units in which this point's A'z is a quarter as long as its x."""
-        x, z = self.scaled(point)
-        slope = length(self.form.transposed @ z)  # in which multipliers that are not unique cancel
+        x = point.x / self.columns
+        # Multipliers that are not unique cancel in A'z.
+        slope = length(self.original.transposed @ point.z * self.columns) / self.unit
         ratio = max(4 * slope / max(length(x), 1.0), LEAST_RATIO)
         return replace(self, unit=self.unit * _power_of_two(ratio)) if slope else self
 
