@@ -45,9 +45,7 @@ def plain(name, n, p, seed, constant):
 
 
 def main(seed=1, constant=None):
-    print(
-        "| variant | used | ours | plain cvxpy | its error | ratio | 500 x 5,000 | used |"
-    )
+    print("| variant | used | ours | plain cvxpy | its error | ratio | 500 x 5,000 | used |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     ratios, large_times, gaps, peaks = [], [], [], []
     for name in models(*data(20, 50, 0), rs.sorted_l1):

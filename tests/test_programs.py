@@ -146,6 +146,28 @@ def test_units_do_not_matter(unit):
     assert_allclose(b.value / unit, expected, rtol=1e-11, atol=0)
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_a_bound_on_a_sum_of_squares_in_any_units(unit):
+    b, c = cp.Variable(60), cp.Variable(60)
+    minimum(rs.sorted_l1(b, LAM), cp.sum_squares(unit * Y - X @ b) <= 4 * unit**2)
+    minimum(rs.sorted_l1(c, LAM), cp.norm(Y - X @ c) <= 2)
+    assert_allclose(b.value / unit, c.value, rtol=1e-10, atol=0)
+
+
+def test_a_rotated_cone_of_the_users_keeps_its_multiplier():
+    t, x = cp.Variable(), cp.Variable()
+    cone = cp.SOC(1 + t, cp.hstack([1 - t, 2 * x]))
+    minimum(-x, cone, t <= 1e4)
+    assert_allclose(np.hstack([*map(np.ravel, cone.dual_value)]), [25.0025, 24.9975, -0.5])
+
+
+def test_powers_whose_cones_are_degenerate_at_zero():
+    b = cp.Variable(60)
+    solution = minimum(cp.sum_squares(b - X[0]) / 2 + cp.sum(cp.abs(b) ** 3) / 3 + cp.norm1(b))
+    excess = np.maximum(np.abs(X[0]) - 1, 0)
+    assert_allclose(np.abs(solution[b]), np.sqrt(0.25 + excess) - 0.5, rtol=1e-10, atol=0)
+
+
 @pytest.mark.parametrize("solver", ["CLARABEL", "HIGHS"])
 def test_rays(solver):
     b = cp.Variable(60)

@@ -44,13 +44,16 @@ class ConicCertificate(NamedTuple):
 class Certifier:
     """Holds |A| and |P|, which size the terms of each condition.
 
-    A row whose terms are all but zero is granted the rounding error of a usual row.
+    The tip of a curved cone has no size of its own. There, a gap of 1e-12 stands for the rounding
+    error of the smallest entry of b.
     """
 
     def __init__(self, form: ConicForm) -> None:
         self.form, self._A, self._P = form, abs(form.A), abs(form.P)
         self._transposed, self.scaling = self._A.T, Scaling.of(form)
-        self._floors = allowance(self.scaling.usual / self.scaling.rows)
+        rows, is_curved = self.scaling.rows, np.arange(form.b.size) >= form.cones.linear
+        least = np.abs(rows * form.b).min(where=form.b != 0, initial=1)
+        self._floors = is_curved * allowance(least / rows) / 1e-12
 
     def certify(self, point: PrimalDual, target: float) -> ConicCertificate:
         """The errors at a point. The gap is granted its rounding only where it misses `target`.
@@ -77,9 +80,7 @@ class Certifier:
             )
             size = max(size, terms, float(np.abs(form.b) @ np.abs(z)))
         else:
-            primal = _complementarity(
-                cones, slack, z, row_sizes + self._floors / max(target, 1e-12)
-            )
+            primal = _complementarity(cones, slack, z, row_sizes + self._floors)
             dual = max(
                 _outside(cones, z, _per_cone(cones, np.abs(z)), dual=True),
                 _stationarity(form, x, costs, column_sizes),

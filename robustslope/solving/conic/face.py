@@ -79,7 +79,7 @@ class Clusters(NamedTuple):
 
     def pool(self, v: Floats) -> Floats:
         """U'v."""
-        return np.bincount(self.label + 1, self.entry * v, self.count + 1)[1:]
+        return np.bincount(self.label + 1, self.entry * v, self.count + 1)[1:].astype(float)
 
     def expand(self, values: Floats) -> Floats:
         """U values."""

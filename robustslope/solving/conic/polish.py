@@ -15,7 +15,7 @@ from robustslope.solving.conic.face import Boundary, Clusters, prox
 from robustslope.solving.conic.newton import NewtonSystem, newton_points, projected
 from robustslope.solving.settings import Settings
 
-FIRST_STRIDE, GROWTH, LONG_STRIDE, LAST_STRIDE = 2.0, 3.0, 100.0, 1e14
+FIRST_STRIDE, GROWTH, LONG_STRIDE, LAST_STRIDE = 5.0, 4.0, 50.0, 1e14
 STEADY_STEPS, MOST_STEPS = 8, 60  # of one stride, which grows while it takes fewer than the first
 
 
@@ -36,7 +36,7 @@ def polished(
                 if method.face != tried:
                     yield from newton_points(form, method.point, settings)
                     budget, tried = budget - 4, method.face
-                stride *= GROWTH**2
+                stride *= GROWTH
             stride *= GROWTH ** max(1 - steps / STEADY_STEPS, -1)
 
 

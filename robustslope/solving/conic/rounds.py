@@ -18,7 +18,7 @@ from robustslope.solving.dispatcher import Status, dispatch
 from robustslope.solving.settings import Settings
 
 ROUGH, FINE, UNPOLISHED = 1e-4, 1e-10, 1e-13  # the accuracy asked of a solver
-SHORT, LONG = 24, 200  # entries of a sorting network
+LONG = 200  # entries of a sorting network
 UNEVEN = 100  # a ratio of scales
 FEW_STEPS = 15
 FAR = 1e3  # a slack, in scaled units
@@ -72,7 +72,7 @@ class Rounds:
                     ray = working_set.extended(restriction, found, ray=True)
                     if working_set.grow_against(ray, status):
                         continue
-                    yield Candidate(status, ray, plan.solver, is_last=True)
+                    yield Candidate(status, ray, plan.solver)
                     return
                 scaling = scaling.balanced(found)
                 sparse_x = projected(scaling.form, scaling.scaled(found))[0].x * scaling.columns
@@ -132,7 +132,7 @@ def _block_size(form: ConicForm, plan: Plan) -> int:
     ranked = [norm for norm in form.norms if norm.is_sorted]
     longest = max((norm.entries.size for norm in ranked), default=0)
     is_uneven = any(norm.scale.max() > UNEVEN * norm.scale.min() for norm in ranked)
-    is_cheap = longest <= SHORT or 20 * longest < form.b.size
+    is_cheap = 20 * longest < form.b.size
     is_cheap |= longest <= LONG and (is_uneven or 2 * form.cones.heads.size > longest)
     return max(longest, plan.block) if is_cheap else plan.block
 
