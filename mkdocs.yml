@@ -6,6 +6,10 @@ theme:
 extra_css: [tables.css]
 nav:
   - Home: index.md
+  - Your own model:
+      - Any cvxpy program: models.md
+      - Gallery: gallery.md
+      - Cone programs: cone-programs.md
   - Problems:
       - Estimators: estimators.md
       - Selectors: selectors.md

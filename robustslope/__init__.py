@@ -1,6 +1,6 @@
 """Certified reference solutions of robust sparse regression problems."""
 
-from robustslope import datasets, epigraphs, norms, weights
+from robustslope import datasets, epigraphs, norms, simulate, theory, validation, weights
 from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError, UnboundedError
 from robustslope.fitting import fit
 from robustslope.formulation import cone_program
@@ -20,6 +20,7 @@ from robustslope.problems.selector_builders import (
     pure_mu_selector,
 )
 from robustslope.solving.path import path
+from robustslope.solving.program import ProgramSolution
 from robustslope.solving.selector.thresholded import thresholded
 from robustslope.solving.solution import Solution
 from robustslope.solving.solve import solve, vanishing_level
@@ -28,6 +29,7 @@ from robustslope.validation import check, load, save
 __all__ = [
     "InfeasibleError",
     "NotCertifiedError",
+    "ProgramSolution",
     "Solution",
     "TimeLimitError",
     "UnboundedError",
@@ -47,12 +49,15 @@ __all__ = [
     "pure_mu_selector",
     "robust_sqrt_slope",
     "save",
+    "simulate",
     "slope",
     "solve",
     "sorted_l1",
     "sqrt_lasso",
     "sqrt_slope",
+    "theory",
     "thresholded",
+    "validation",
     "vanishing_level",
     "weights",
 ]

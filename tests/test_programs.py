@@ -208,7 +208,7 @@ def test_other_cones_are_checked_to_the_accuracy_that_they_reach():
         (lambda x: (cp.sum(x) + cp.Variable(integer=True, name="count"),), "integer.*count"),
         (lambda x: (cp.sum(x), cp.FiniteSet(x, [0, 1])), "integer.*FiniteSet"),
         (lambda x: (-cp.norm(x),), "objective is not convex"),
-        (lambda x: (cp.sum(x), x >= 0, cp.norm(x) >= 1), "Constraint 1 is not convex"),
+        (lambda x: (cp.sum(x), x >= 0, cp.norm(x) >= 1), r"Constraint 1.*\(constant, convex\)"),
         (lambda x: (cp.norm(x - [1, np.nan]),), "NaN"),
     ],
 )

@@ -86,14 +86,22 @@ def require_convex(program: cp.Problem) -> None:
     for place, part in parts.items():
         if not part.is_dcp():
             raise ValueError(
-                f"{place} is not convex by cvxpy's DCP rules: {part!s:.200}. Minimise a convex "
-                "expression, subject to convex <= concave or affine == affine."
+                f"{place} is not convex by cvxpy's DCP rules, at {_culprit(part)}. Minimise a "
+                "convex expression, subject to convex <= concave or affine == affine."
             )
     for parameter in program.parameters():
         if parameter.value is None:
             raise ValueError(f"The parameter {parameter!s:.80} has no value; give it one.")
     if not program.variables():
         raise ValueError("The program has no variables, so there is nothing to solve.")
+
+
+def _culprit(node: Any) -> str:
+    """The innermost part that breaks the rules, with the curvatures of its arguments."""
+    for arg in node.args:
+        if not arg.is_dcp():
+            return _culprit(arg)
+    return f"{type(node).__name__}({', '.join(arg.curvature.lower() for arg in node.args[:4])})"
 
 
 def conic_form(data: dict[str, Any], inverse: list[Any]) -> ConicForm:

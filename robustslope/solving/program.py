@@ -56,6 +56,11 @@ class ProgramSolution(Summarised):
             raise KeyError(f"{key!s:.60} is not a variable or a constraint of the program.")
         return self.values[key.id]
 
+    @property
+    def coef(self) -> Floats:
+        """The value of the variable named "coef", as in a builder's solution."""
+        return self["coef"]
+
     def summary(self) -> Summary:
         facts = [
             ("objective", f"{self.objective:.15g}"),

@@ -23,7 +23,7 @@ from robustslope.solving.settings import METHODS, Settings
 from robustslope.solving.solution import P, Solution
 from robustslope.solving.stated import ConicEngine
 
-SMALL = 200  # rows and columns together; up to here the conic engine takes a quarter of a second
+SMALL = 250  # rows and columns together; up to here the conic engine takes a quarter of a second
 SECOND_OPINION = 2_000_000  # entries of X, up to which it tries what the accelerator could not
 PASSED_OVER = "HIGHS was passed over, since it takes no second-order cone."
 TURNED = "The other engine was tried first, and did not certify this."
@@ -138,7 +138,7 @@ def route_for(problem: Problem, settings: Settings | None = None, hurry: bool = 
         kind = type(problem)
         raise ValueError(
             f"problem is a {kind.__module__}.{kind.__name__}; pass what a builder such as "
-            "robustslope.lasso returns."
+            "robustslope.lasso returns. solve and check also take a cvxpy Problem."
         )
     problem.data.require_unchanged()
     if not isinstance(problem, PenalisedProblem):
