@@ -217,4 +217,82 @@ KNOWN = [
     ),
 ]
 
-UNSEEN = []
+# These were written after `audit` was finished and committed, by going through the solvers' lines.
+UNSEEN = [
+    *_in(
+        "admm",
+        "slope",
+        (
+            "dual update has the wrong sign",
+            NOT_CONVERGED,
+            "u += b - z",
+            "u -= b - z",
+        ),
+        (
+            "prox returns sorted order",
+            "lam: order not restored",
+            "x[order[:used]] =",
+            "x[:used] =",
+        ),
+        (
+            "stops on the primal residual",
+            NOT_CONVERGED,
+            "if max(primal, dual) <= TOL *",
+            "if primal <= TOL *",
+        ),
+        (
+            "pooling loses the block's size",
+            "lam: pooling forgets a block's size",
+            "mean = (more * before + count * mean) / (more + count)",
+            "mean = (before + count * mean) / (1 + count)",
+        ),
+    ),
+    *_in(
+        "descent",
+        "lasso",
+        (
+            "scales by the norm",
+            "lam times sqrt(n)",
+            "** 2 / n)\n        scale",
+            "** 2)\n        scale",
+        ),
+        (
+            "final check has no abs",
+            "columns left out",
+            "            pulls = np.abs(weighted @ np.clip(errors, -knee, knee))\n",
+            "            pulls = weighted @ np.clip(errors, -knee, knee)\n",
+        ),
+    ),
+    *_in(
+        "descent",
+        "huber_lasso",
+        (
+            "clips one side only",
+            "shifts of one sign",
+            "np.clip(errors, -knee, knee)",
+            "np.minimum(errors, knee)",
+        ),
+        (
+            "weights applied twice",
+            "sample_weight squared",
+            "else problem.sample_weight\n",
+            "else problem.sample_weight**2 / np.mean(problem.sample_weight**2)\n",
+        ),
+    ),
+    *_in(
+        "primal_dual",
+        "sqrt_slope",
+        (
+            "dual always put on the sphere",
+            NOT_CONVERGED,
+            "u *= min(1, radius / (np.linalg.norm(u) or radius))",
+            "u *= radius / (np.linalg.norm(u) or radius)",
+        ),
+        (
+            "dual clipped entry by entry",
+            "absolute loss",
+            "u *= min(1, radius / (np.linalg.norm(u) or radius))",
+            "u = np.clip(u, -radius, radius)",
+        ),
+    ),
+]
