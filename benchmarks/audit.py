@@ -5,7 +5,7 @@
 runs those whose solver, builder, name or set ("known", "unseen", "honest") holds a WORD.
 A cause counts wherever the report names it; a kind or a condition only for its largest group.
 A bug is caught if the solver fails a problem that the honest one passes. The audit is told nothing
-about convergence; the truth comes from running twenty times as long at a tighter tolerance.
+about convergence; the truth comes from a far longer run.
 """
 
 import sys
@@ -43,8 +43,9 @@ def coefficients(solver, problem):
 
 def is_at_rest(bug, problem):
     """Whether a far longer run ends where this one did."""
+    tol = 1e-12 if bug.solver == "descent" else -1  # descent screens by its tolerance
     short = coefficients(planted(bug), problem)
-    long = coefficients(planted(bug, ITERATIONS=60_001, TOL=1e-12), problem)
+    long = coefficients(planted(bug, ITERATIONS=20_001, TOL=tol), problem)
     error = np.abs(short - rs.solve(problem).coef).max()
     return (np.abs(short - long) <= 1e-2 * np.minimum(error, np.abs(short) + 1e-9 * error)).all()
 

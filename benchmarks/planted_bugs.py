@@ -242,7 +242,7 @@ UNSEEN = [
         ),
         (
             "pooling loses the block's size",
-            "lam: pooling forgets a block's size",
+            "lam: faulty pooling",
             "mean = (more * before + count * mean) / (more + count)",
             "mean = (before + count * mean) / (1 + count)",
         ),

@@ -118,9 +118,9 @@ def _best_causes(
         fitting = {each for each in tests if each.supports(cause)}
         tested = sum(each.misfit(cause) is not None for each in tests)
         weight = sum(_freedom(each) > cause.is_vague for each in fitting)
-        is_shown = weight > 2 or (is_first and min(tested, 2) + cause.is_vague <= weight > 0)
+        is_shown = weight > 2 or (is_first and weight == tested > cause.is_vague)
         is_rare = 3 * len(fitting) < tested or 4 * len(runs) < total
-        if not is_shown or (cause.is_vague and is_rare):
+        if not is_shown or 5 * len(fitting) < tested or (cause.is_vague and is_rare):
             continue
         # A mistake may sit in a branch, such as the one that standardises.
         branch = _shared_features(failed[each] for each in fitting) if weight > 3 else set()
@@ -130,8 +130,7 @@ def _best_causes(
             explained[cause] = fitting
     if not explained:
         return []
-    # A free parameter fits whatever a fixed one does, and a little more by chance.
-    best = max(explained, key=lambda cause: len(explained[cause]) * (0.75 if cause.is_vague else 1))
+    best = max(explained, key=lambda cause: len(explained[cause]) * cause.credit)
     rivals = [each for each in explained if each is not best and each.is_vague <= best.is_vague]
     return [best, *(each for each in rivals if explained[each] >= explained[best])]
 

@@ -111,6 +111,11 @@ class Cause(ABC):
     name: str
     is_vague: bool = False
 
+    @property
+    def credit(self) -> float:
+        """What each answer that it explains counts for. A free parameter fits some by chance."""
+        return 0.75 if self.is_vague else 1.0
+
     @abstractmethod
     def misfit(self, evidence: Evidence) -> float | None:
         """How far the answer is from what this mistake gives, on the scale of `Verdict.error`.

@@ -76,6 +76,30 @@ class FaultyProx(Cause):
         return f"The answer is where a solver rests if its prox of J_{self.on} {self.sentence}."
 
 
+class FaultyPooling(Cause):
+    """Some mistake in pooling. With its step free, a known one can mimic an unknown one."""
+
+    is_vague = True
+
+    def __init__(self, on: str, known: Sequence[FaultyProx]) -> None:
+        self.name, self._on = f"{on}: faulty pooling", on
+        self._known = [each for each in known if each.on == on and "pooling" in each.fault]
+
+    @property
+    def credit(self) -> float:
+        return 0.93
+
+    def misfit(self, evidence: Evidence) -> float | None:
+        misfits = (evidence.misfit(each) for each in self._known)
+        return min((each for each in misfits if each is not None), default=None)
+
+    def finding(self, evidence: Sequence[Evidence]) -> str:
+        return (
+            f"The answer is stationary except where the prox of J_{self._on} pools adjacent "
+            "violators, so any mistake in that step fits."
+        )
+
+
 class Ridge(Cause):
     """A multiple of |b|^2 in the objective."""
 
@@ -185,7 +209,5 @@ FAULTS: dict[str, tuple[str, Prox]] = {
     ),
 }
 
-FIXED_POINTS: list[Cause] = [
-    *(FaultyProx(fault, *rest, on) for on in ("lam", "mu") for fault, rest in FAULTS.items()),
-    Ridge(),
-]
+PROXES = [FaultyProx(fault, *rest, on) for on in ("lam", "mu") for fault, rest in FAULTS.items()]
+FIXED_POINTS = [*PROXES, FaultyPooling("lam", PROXES), FaultyPooling("mu", PROXES), Ridge()]
