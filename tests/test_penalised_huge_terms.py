@@ -111,3 +111,12 @@ def test_a_huge_coefficient_on_another_domain(name):
         return rs.solve(build(name, np.c_[SITE, X], y, domain=domain)).coef[1:]
 
     assert_allclose(solved(1e12), solved(1e3), rtol=1e-9, atol=0)
+
+
+def test_a_long_column_keeps_its_rank():
+    def others(fill):
+        columns = np.c_[np.where(SITE, fill, 0), X]
+        problem = build("slope", columns, np.where(SITE, fill, Y))
+        return rs.solve(problem, method="fast").coef[1:]
+
+    assert_allclose(others(1e9), others(1e6), atol=1e-6)

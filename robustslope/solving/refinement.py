@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -62,8 +63,11 @@ class Refinement:
         # Terms that cancel beyond what floating point can state are not worth keeping.
         if not may_solve or allowance(size) > 1e-2 * attempt.reduced.data.y_length:
             return attempt
-        width = max(rest, ACCURACY * size)
-        finer = self._pulled_in(attempt.reduction, attempt.proposal.point, width)
+        pull_in = partial(self._pulled_in, attempt.reduction, attempt.proposal.point)
+        finer = pull_in(max(rest, ACCURACY * size))
+        if finer is None and size > MOST_DOMINANCE * rest:
+            # A long column keeps its rank only if those below it are pulled in tightly too.
+            finer = pull_in(allowance(size))
         return finer if finer and finer.gap <= max(attempt.gap, self.settings.target) else attempt
 
     def _pulled_in(self, reduction: Reduction, rough: Point, width: float) -> Attempt | None:
