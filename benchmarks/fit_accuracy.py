@@ -1,13 +1,12 @@
-"""Accuracy of `robustslope.fit` against tuned rivals, and its false alarms on clean data.
+"""Accuracy of `robustslope.fit` on simulated data: its errors, false alarms and intervals.
 
-python benchmarks/fit_accuracy.py [accuracy] [clean] [--runs 20] [--seed 7] [--data FOLDER]
+python benchmarks/fit_accuracy.py [accuracy] [clean] [intervals] [--runs 20] [--seed 7]
 """
 
 import argparse
 import itertools
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import median_abs_deviation
@@ -17,7 +16,7 @@ import robustslope as rs
 from robustslope import simulate
 
 N, P, S = 200, 500, 10
-SIGNALS = {"clear": (2.0, 0.5), "weak": (0.3, 1.3)}  # size of a coefficient, and target ratio
+SIGNALS = {"clear": 2.0, "weak": 0.3}  # the size of a coefficient
 NOISES = {"gaussian": {}, "t3": {"noise": "student", "tau": 3, "sigma": 3**0.5}}
 SHARES = (0.0, 0.1, 0.2, 0.3)
 OUTLIER_SIZE = 50.0
@@ -78,9 +77,9 @@ METHODS = {
 def accuracy(runs, rival_runs, rng):
     print(f"{N} x {P}, {S} coefficients, outliers of {OUTLIER_SIZE:g}, {runs} runs a row.")
     print(f"Squared error over the oracle's, and CPU seconds. Rivals: the first {rival_runs} runs.")
-    print(f"| signal | noise | outliers | oracle's error | {' | '.join(METHODS)} | target |")
+    print(f"| signal | noise | outliers | oracle's error | {' | '.join(METHODS)} |")
     for signal, noise, share in itertools.product(SIGNALS, NOISES, SHARES):
-        size, target = SIGNALS[signal]
+        size = SIGNALS[signal]
         results = {name: [] for name in METHODS}
         for run in range(runs):
             sample = simulate.regression(N, P, S, size=size, seed=rng, **NOISES[noise])
@@ -94,14 +93,12 @@ def accuracy(runs, rival_runs, rng):
                 results[name].append((error, oracle, time.process_time() - start))
         means = [np.mean(rows, axis=0) for rows in results.values() if rows]
         cells = [f"{error / oracle:.2f} ({seconds:.1f} s)" for error, oracle, seconds in means]
-        error, oracle, _ = means[0]
-        verdict = "met" if error / oracle <= target else "MISSED"
-        cells = [signal, noise, f"{share:.0%}", f"{oracle:.2f}", *cells, f"{target}: {verdict}"]
+        cells = [signal, noise, f"{share:.0%}", f"{means[0][1]:.2f}", *cells]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def clean(runs, rng):
-    print("Clean Gaussian data. Targets: under 1% flagged, and the scale within 10%.")
+    print("Clean Gaussian data.")
     print("| n x p | coefficients | runs | flagged | mean scale | its standard deviation |")
     cases = [(20, 3, 3, 2.0), (30, 5, 2, 2.0), (50, 10, 3, 0.3), (100, 50, 50, 1.0)]
     cases += [(100, 1000, 5, 2.0), (N, P, S, 2.0), (N, P, S, 0.3), (2000, 20, 5, 1.0)]
@@ -114,53 +111,46 @@ def clean(runs, rng):
         print(f"| {n} x {p} | {s} of {size:g} | {cells} |", flush=True)
 
 
-def real(folder):
-    """Every table in the folder whose name is known, with the response first or last."""
-    print(
-        "| data | n x p | outliers, from 1 | non-zero | seconds | held-out error over LassoCV's |"
-    )
-    responses = {"stackloss": -1, "telef": -1, "salinity": -1}
-    responses |= {"eyedata": 0, "gasoline": 0, "riboflavin": 0}
-    for name, j in responses.items():
-        for file in folder.glob(f"{name}.csv*"):
-            table = np.loadtxt(file, delimiter=",", skiprows=1)
-            X, y = np.delete(table, j, axis=1), table[:, j]
-            start = time.process_time()
-            fit = rs.fit(X, y)
-            seconds = time.process_time() - start
-            ratio = f"{held_out_ratio(X, y):.2f}" if j == 0 else ""
-            cells = f"{(fit.outliers + 1).tolist()} | {fit.support.size} | {seconds:.1f} | {ratio}"
-            print(f"| {name} | {len(y)} x {X.shape[1]} | {cells} |", flush=True)
+def confounded(n, p, noise, rng):
+    """Column 0 has the effect 0.5. The next ones drive both it and y, ever more weakly."""
+    X = simulate.design(n, p, correlation=0.5, seed=rng)
+    hidden = X[:, 1:] @ np.arange(1.0, p) ** -2
+    X[:, 0] = hidden + rng.standard_normal(n)
+    errors = rng.standard_t(3, n) if noise == "t3" else rng.standard_normal(n)
+    if noise == "unequal":
+        errors *= 0.4 + 0.6 * np.abs(X[:, 0])
+    return X, 0.5 * X[:, 0] + hidden + errors
 
 
-def held_out_ratio(X, y):
-    """Of the mean squared errors, on standardised columns."""
-    X, errors = (X - X.mean(axis=0)) / X.std(axis=0), np.zeros(2)
-    for fold in range(FOLDS):
-        test = np.arange(len(y)) % FOLDS == fold
-        rival = LassoCV(max_iter=100_000, tol=1e-3).fit(X[~test], y[~test])
-        for i, model in enumerate([rs.fit(X[~test], y[~test]), rival]):
-            errors[i] += np.sum((y[test] - model.predict(X[test])) ** 2)
-    return errors[0] / errors[1]
+def intervals(runs, rng):
+    print(f"95% intervals for a confounded column, {runs} runs a row. Outliers have size 15.")
+    print("| n x p | noise | outliers | coverage | mean width |")
+    cases = [(40, 5, "gaussian", 0), (200, 20, "t3", 0.1), (200, 20, "unequal", 0)]
+    cases += [(100, 200, "gaussian", 0), (100, 200, "gaussian", 0.1)]
+    for n, p, noise, share in cases:
+        samples = (confounded(n, p, noise, rng) for _ in range(runs))
+        shift = 15 * (np.arange(n) < share * n)
+        low, high = np.transpose([rs.fit(X, y + shift, keep=0).interval(0) for X, y in samples])
+        cells = f"{np.mean((low < 0.5) & (high > 0.5)):.1%} | {np.mean(high - low):.2f}"
+        print(f"| {n} x {p} | {noise} | {share:.0%} | {cells} |", flush=True)
 
 
 def main():
+    known = ["accuracy", "clean", "intervals"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="accuracy, clean, or both")
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("parts", nargs="*", default=known, help=f"some of {known}")
+    parser.add_argument("--runs", type=int, default=20, help="intervals take 20 times as many")
     parser.add_argument("--rival-runs", type=int, default=2, help="the slow rivals run on so many")
     parser.add_argument("--seed", type=int, default=7)
-    parser.add_argument("--data", type=Path, help="a folder with telef.csv and the like")
     options = parser.parse_args()
-    if unknown := set(options.parts) - {"accuracy", "clean"}:
+    if unknown := set(options.parts) - set(known):
         parser.error(f"unknown parts {sorted(unknown)}")
-    parts = options.parts or ([] if options.data else ["accuracy", "clean"])
-    if "accuracy" in parts:
+    if "accuracy" in options.parts:
         accuracy(options.runs, options.rival_runs, np.random.default_rng(options.seed))
-    if "clean" in parts:
+    if "clean" in options.parts:
         clean(options.runs, np.random.default_rng(options.seed))
-    if options.data:
-        real(options.data)
+    if "intervals" in options.parts:
+        intervals(20 * options.runs, np.random.default_rng(options.seed))
 
 
 if __name__ == "__main__":

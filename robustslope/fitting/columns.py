@@ -103,7 +103,7 @@ def _knee(table: Table, rows: Indices, residual: Floats) -> float:
         return float(knees[0])
     size = np.abs(residual)[:, None]
     variances = np.mean(np.minimum(size, knees) ** 2, axis=0) / np.mean(size <= knees, axis=0) ** 2
-    variances[1:] *= 1 + rows.size**-0.5
+    variances[1:] *= 1 + 2 * rows.size**-0.5
     return float(knees[variances.argmin()])
 
 

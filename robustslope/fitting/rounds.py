@@ -17,7 +17,8 @@ CONVINCING = 5.0  # the gain in log likelihood for which a second start replaces
 FEWEST_FOR_SECOND_START = 30  # rows
 FEWEST_MASKED = 0.05  # of the rows, for outliers to hide each other
 GAUSSIAN_WIDTH = np.sqrt(2 * np.pi * np.e)  # of the uniform law with the same entropy
-ON_THE_CUT = 0.1  # the relative distance from the cut within which a row may stay where it is
+ON_THE_CUT = 0.1  # the relative distance from the cut within which a row may stay where it is,
+LONG = 500  # in a table of more rows than this, where there nearly always is one
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,10 @@ def _second_start(first: Outcome) -> pilots.Start | None:
 def _rounds(
     table: Table, start: pilots.Start, max_rounds: int, known: Mask | None = None
 ) -> Outcome:
-    """Fit the rows that are not set aside and judge all rows again, until nothing changes."""
+    """Fit the rows that are not set aside and judge all rows again, until nothing changes.
+
+    A second start gives up, unsettled, once it has few outliers beyond the `known` ones.
+    """
     tried: list[Mask] = []
     (stages, aside, residual), borderline = start, False
     if max_rounds > 1 and table.is_roomy(rows := np.flatnonzero(~aside)):
@@ -97,10 +101,8 @@ def _rounds(
         outlying, residual = judgement.outlying & ~members, judgement.residual * ~members
         if known is not None and np.mean(outlying & ~known) < FEWEST_MASKED:
             break
-        moved = np.abs(judgement.score[outlying != aside]) / judgement.cut
-        if borderline or (
-            (np.abs(moved - 1) < ON_THE_CUT * (aside.size > 500)).all() and not groups.size
-        ):
+        moves = np.abs(np.abs(judgement.score[outlying != aside]) / judgement.cut - 1)
+        if borderline or (not groups.size and np.all(moves < ON_THE_CUT * (aside.size > LONG))):
             return Outcome(table, stages, judgement, aside, True)
         if np.isin(groups, table.forced).all():
             tried.append(aside)

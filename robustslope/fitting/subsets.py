@@ -15,7 +15,7 @@ FEWEST_ROWS = 3
 LARGEST_SHARE = 0.6  # of the rows, for a model chosen among enough columns to interpolate them
 STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters one fit in five
 FALSE_DISCOVERIES = (0.05, 0.35)  # the range of their rate among the doubtful columns
-NO_GAP = 6.0  # the t statistic of the weakest clear column, up to which the rate is the higher
+NO_GAP = 5.5  # the t statistic of the weakest clear column, up to which the rate is the higher
 MOST_FALSE = 0.9  # expected among them however many are true, where `LEVELS` allows
 LEVELS = (0.045, 0.16)  # the range of the loosest test; the second is Akaike's
 BLOCK_ROWS = 4096
@@ -165,7 +165,7 @@ def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = Fals
     if doubtful and best:
         clear, t = subsets[best].columns.size, np.array(dropped_t[::-1])
         # After a wide gap in the t statistics, what follows is less likely to be real.
-        weakest = t[: clear - forced].min() if clear > forced else 1.25 * NO_GAP
+        weakest = subsets[best].t.min() if clear > forced else 1.25 * NO_GAP
         rate = np.clip(FALSE_DISCOVERIES[1] * (NO_GAP / weakest) ** 2, *FALSE_DISCOVERIES)
         best -= _discoveries(t[clear - forced :], rate, p + forced - clear, n - clear - 1)
     return subsets[best]

@@ -14,7 +14,7 @@ from robustslope.fitting.dummies import Coding
 from robustslope.fitting.leverage import survey
 from robustslope.fitting.noise import Ties
 from robustslope.fitting.stages import Stage
-from robustslope.fitting.subsets import Span
+from robustslope.fitting.subsets import FEWEST_ROWS, Span
 from robustslope.problems.data import Data
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.problems.penalised_builders import huber_lasso, lasso, robust_sqrt_slope
@@ -165,19 +165,12 @@ class Table:
 
     def least_squares(self, rows: Indices) -> Stage:
         """An unweighted pilot on all columns, for rows that are thought to be clean."""
-        table, columns = self.unweighted, self.candidates(rows)
-        data = table.data(rows, columns, self.y[rows])
-        independent = np.sort(Span.of(data, np.arange(columns.size)).columns)
-        columns = columns[independent] if independent.size else columns
-        problem = lasso(
-            self.part(rows, columns), data.y, 0.0, intercept=self.intercept, standardize=True
-        )
-        return Stage(
-            "pilot",
-            rows,
-            columns,
-            fastest(table._labelled(problem, rows, columns), self.seconds_left()),
-        )
+        columns, y = self.candidates(rows), self.y[rows]
+        span = Span.of(self.unweighted.data(rows, columns, y), np.arange(columns.size))
+        columns = columns[np.sort(span.columns)] if span.columns.size else columns
+        problem = lasso(self.part(rows, columns), y, 0, intercept=self.intercept, standardize=True)
+        problem = self._labelled(problem, rows, columns)
+        return Stage("pilot", rows, columns, fastest(problem, self.seconds_left()))
 
     def fitted(self, stage: Stage) -> Floats:
         """intercept + X coef on every row, used or not."""
@@ -198,11 +191,11 @@ def representatives(data: Data, counted: Indices) -> Indices:
 
     Among many columns a repeated row is a copy, and would vouch for its original.
     """
-    X, p = data.X if counted.size == data.shape[0] else data.X[counted], data.shape[1]
-    if np.unique(data.y[counted]).size == counted.size or p < 10:
+    p, y = data.shape[1], data.y[counted]
+    if counted.size >= ROWS_PER_COLUMN * p or np.unique(y).size == y.size:
         return counted
-    mixture = np.sin(np.arange(1.0, p + 1)) / data.scale
+    X, mixture = data.X[counted], np.sin(np.arange(1.0, p + 1))
     mixed = X @ mixture if sparse.issparse(X) else (X * mixture).sum(axis=1)
-    _, first, which = np.unique(mixed + 1j * data.y[counted], True, True)
-    tall = first.size >= ROWS_PER_COLUMN * p or first.size < ROWS_PER_COLUMN
-    return counted if tall else counted[first[which]]
+    _, first, which = np.unique(mixed + 1j * y, return_index=True, return_inverse=True)
+    copies = (X[first[which]] != X).sum(axis=1) == 0
+    return np.where(copies & (first.size >= FEWEST_ROWS), counted[first[which]], counted)
