@@ -28,13 +28,21 @@ def options(n: int, p: int, seed: int) -> dict[str, dict[str, Any]]:
     }
 
 
+def oriented(n: int, p: int, seed: int) -> tuple[Floats, Floats]:
+    """With positive true coefficients, so that the orthant leaves the solution as sparse."""
+    X, y = simulated(n, p, seed)
+    products = y @ X
+    X[:, products < -0.7 * n] *= -1
+    return X, y
+
+
 def solved(build: Any, **option: Any) -> rs.Solution:
     return fastest(build(**option))
 
 
 def own_rows(seed: int) -> Iterator[Row]:
     for n, p in SHAPES:
-        X, y = simulated(n, p, seed)
+        X, y = oriented(n, p, seed)
         builds = [at_share(builder, X, y, 0.1) for builder in ("lasso", "slope")]
         for build in [*builds, partial(rs.robust_sqrt_slope, X, y + 50 * (np.arange(n) < n / 20))]:
             plain, _ = timed(partial(solved, build))
@@ -66,7 +74,7 @@ def with_skglm(X: Floats, y: Floats, lam: float, option: dict, optimum: float) -
 def peer_rows(seed: int) -> Iterator[Row]:
     """The peers' column is the relative error of their objective."""
     for n, p in SHAPES:
-        X, y = simulated(n, p, seed)
+        X, y = oriented(n, p, seed)
         build = at_share("lasso", X, y, 0.1)
         for name, option in options(n, p, seed).items():
             seconds, solution = timed(partial(solved, build, **option))

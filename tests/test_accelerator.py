@@ -10,7 +10,7 @@ from scipy.interpolate import BSpline
 import robustslope as rs
 from robustslope import kernels
 from robustslope.problems.design import Design
-from robustslope.solving.penalised import dual_side, gradient
+from robustslope.solving.penalised import dual_side
 from robustslope.solving.penalised.active_set import ActiveSet
 from robustslope.solving.penalised.gradient import ProximalGradient
 from robustslope.solving.penalised.least_distance import LeastDistance
@@ -109,7 +109,6 @@ def test_a_common_factor_does_not_shorten_the_other_steps(only, monkeypatch):
     X, y = regression(6000, 40)
     X += 5 * np.random.default_rng(1).normal(size=(6000, 1))
     curvatures, step = [], Majoriser.step
-    monkeypatch.setattr(gradient, "CHEAP_FACE", 0)
     monkeypatch.setattr(
         Majoriser,
         "step",

@@ -14,7 +14,6 @@ ROUGH, FINE, FINEST = 1e-2, 1e-4, 1e-7  # steps, relative to the gradient
 ROUGH_STEPS = 15.0
 LOWERING, LOWEST_SHARE = 100.0, 1e-9  # of the floor, while the solution on it stays sparse
 FACES = 12  # the steps may cost as much as so many factorisations; then Newton's method is better
-CHEAP_FACE = 8  # steps. Where a factorisation costs fewer, a slow start is enough to give up
 MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
 
 
@@ -36,7 +35,7 @@ class ProximalGradient:
         self.rough_steps *= 1 if converged else 1.3
         yield point, False
         steps_per_face = factorisation_cost(problem, point.x) / cost
-        if not converged and steps_per_face < CHEAP_FACE:
+        if not converged and problem.is_small:
             return
         tol = FINE
         while True:

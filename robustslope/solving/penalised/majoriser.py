@@ -6,7 +6,6 @@ from robustslope.arrays import Floats, length
 from robustslope.solving.penalised.subproblem import Subproblem
 
 DOMINANT = 4  # times the largest eigenvalue of independent columns
-SMALL = 100_000  # entries, below which Newton's method deals with a common factor sooner
 
 
 class Majoriser:
@@ -43,7 +42,7 @@ class Majoriser:
     def _common_factor(self) -> Floats | None:
         """C'q for the leading left singular vector q, if it stands far above the rest."""
         columns, q = self.problem.columns, self.problem.y
-        if self.problem.loss.n * len(columns) < SMALL:
+        if self.problem.is_small:
             return None
         for _ in range(2):
             q = columns.times(self.steps * columns.correlate(q))

@@ -21,7 +21,7 @@ from robustslope.solving.settings import Settings
 FIRST_STRIDE, LAST_STRIDE = 3.0, 1e6  # the geometric mean of the primal and the dual step
 HEAD_START = 20.0  # where a residual remains, its curvature allows so much longer a first stride
 BALANCE = 0.15  # the root of their ratio, relative to |y| / |u|
-IMBALANCE = 10.0  # the factor by which the two sides' moves may differ before that ratio follows
+IMBALANCE = 3.0  # the factor by which the two sides' moves may differ before that ratio follows
 GROWTH, LEAST_GROWTH = 5.0, 1.3  # of the stride, after few and after many Newton steps
 MANY_STEPS, MOST_STEPS = 16, 50
 MOST_STRIDES, PATIENCE = 100, 6  # outer steps: in all, and those that fail or have the last stride
@@ -60,10 +60,10 @@ class ProximalNewton:
             natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
             self.has_residual = _has_residual(problem, point)
             self.balance = point.smoothing if self.has_residual else max(natural, point.smoothing)
-            self.stride *= HEAD_START if self.has_residual else 1
-        # Where many shifts take up the residual, the primal side needs a fraction of the steps.
-        is_tall = problem.diagonal is not None and 2 * problem.width <= problem.y.size
-        side = PrimalSide if is_tall and not self.has_residual else DualSide
+            self.stride *= (
+                HEAD_START if self.has_residual and self._side(problem) is DualSide else 1
+            )
+        side = self._side(problem)
         pattern, move = None, 0.0
         while self.strides_left and self.patience and not self.settings.expired:
             steps = self.stride * self.balance, self.stride / self.balance
@@ -71,6 +71,7 @@ class ProximalNewton:
             self.strides_left -= 1
             if effort == MOST_STEPS:
                 self.stride, self.patience = self.stride / GROWTH, self.patience - 1
+                point = reached
                 continue
             last_move, move = move, length((reached.x - point.x) / problem.unit_steps**0.5)
             self._rebalance(move, length(reached.u - point.u))
@@ -82,10 +83,16 @@ class ProximalNewton:
             at_rest = effort <= 2 or (previous is not None and pattern.resembles(previous))
             yield point, is_last or (at_rest and move <= last_move and len(pattern) <= point.u.size)
 
+    def _side(self, problem: Subproblem) -> type[PrimalSide | DualSide]:
+        """Many shifts that tie, or take up the residual, cost the primal side far fewer steps."""
+        if problem.diagonal is None or 2 * problem.width > problem.y.size:
+            return DualSide
+        return PrimalSide if problem.blocks[-1].is_sorted or not self.has_residual else DualSide
+
     def _rebalance(self, primal: float, dual: float) -> None:
         """Lengthen the step of the side that has further to go."""
         if primal and dual:
-            ratio = min(max(primal / dual / self.balance, IMBALANCE**-3), IMBALANCE**3)
+            ratio = min(max(primal / dual / self.balance, 1e-2), 1e2)
             self.balance *= (ratio / min(max(ratio, 1 / IMBALANCE), IMBALANCE)) ** 0.5
 
 

@@ -39,6 +39,8 @@ class PrimalSide:
 
     def __init__(self, problem: Subproblem, centre: Iterate, step: float, dual_step: float) -> None:
         self.problem, self.centre, width = problem, centre, problem.width
+        if centre.smoothing:  # sharper kinks than the residual leaves would only cost steps
+            dual_step = min(dual_step, 1 / centre.smoothing)
         self._row_smoothing = ROW_SMOOTHING / dual_step
         self._column_smoothing = COLUMN_SMOOTHING / dual_step
         self._widths = self._column_smoothing * problem.unit_steps[:width]
