@@ -12,7 +12,7 @@ from robustslope.solving.penalised.face import Face, factorisation_cost, step_co
 from robustslope.solving.penalised.pattern import Pattern
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 
-INEXACTNESS = 4.0  # the error left in an outer step, relative to its length
+INEXACTNESS = 3.0  # the error left in an outer step, relative to its length
 MOST_PRODUCTS = 1000  # where a factorisation would cost more, conjugate gradients take its place
 
 

@@ -29,6 +29,8 @@ class ProximalGradient:
 
     def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
         """A rough point, and then finer ones for as long as the steps converge."""
+        if point.smoothing == 0 and not problem.is_sparse(point.x):
+            return  # an optimum that interpolates is a better start than these steps would leave
         bound, cost = Majoriser(problem), step_cost(problem)
         budget = min(max(self.pass_cost / cost, self.rough_steps), 20 * ROUGH_STEPS)
         point, converged = self._descend(bound, point, ROUGH, budget)

@@ -22,9 +22,9 @@ FIRST_STRIDE, LAST_STRIDE = 3.0, 1e6  # the geometric mean of the primal and the
 HEAD_START = 20.0  # where a residual remains, its curvature allows so much longer a first stride
 BALANCE = 0.15  # the root of their ratio, relative to |y| / |u|
 IMBALANCE = 3.0  # the factor by which the two sides' moves may differ before that ratio follows
-GROWTH, LEAST_GROWTH = 5.0, 1.3  # of the stride, after few and after many Newton steps
-MANY_STEPS, MOST_STEPS = 16, 50
-MOST_STRIDES, PATIENCE = 100, 6  # outer steps: in all, and those that fail or have the last stride
+GROWTH, LEAST_GROWTH = 4.0, 1.05  # of the stride, after one and after many Newton steps
+MOST_STEPS = 50
+MOST_STRIDES, PATIENCE = 300, 6  # outer steps: in all, and those that fail or have the last stride
 
 
 class Side(Protocol):
@@ -78,7 +78,7 @@ class ProximalNewton:
             point, previous, pattern = reached, pattern, Pattern.of(reached.x, problem.blocks)
             is_last = self.stride == LAST_STRIDE
             self.patience -= is_last
-            growth = max(GROWTH ** (1 - effort / MANY_STEPS), LEAST_GROWTH)
+            growth = max(GROWTH / max(effort, 1) ** 0.8, LEAST_GROWTH)
             self.stride = min(self.stride * growth, LAST_STRIDE)
             at_rest = effort <= 2 or (previous is not None and pattern.resembles(previous))
             yield point, is_last or (at_rest and move <= last_move and len(pattern) <= point.u.size)
