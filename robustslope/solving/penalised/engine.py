@@ -1,34 +1,19 @@
 """The accelerator: guess a pattern on a few columns, solve it exactly, and price the others."""
 
 from collections.abc import Iterator
-from itertools import chain
-from typing import Protocol
 
 from robustslope.arrays import Floats
 from robustslope.problems.penalised import PenalisedProblem
 from robustslope.solving.penalised.active_set import ActiveSet
 from robustslope.solving.penalised.continuation import Continuation, Solved
-from robustslope.solving.penalised.face import factorisation_cost
 from robustslope.solving.penalised.gradient import ProximalGradient
 from robustslope.solving.penalised.least_distance import LeastDistance
 from robustslope.solving.penalised.newton import ProximalNewton
-from robustslope.solving.penalised.polish import polish
-from robustslope.solving.penalised.subproblem import Iterate, Subproblem
+from robustslope.solving.penalised.pricing import Method, optima, solved_ahead
+from robustslope.solving.penalised.subproblem import Iterate
 from robustslope.solving.penalised.working_set import WorkingSet
 from robustslope.solving.proposals import Proposal
 from robustslope.solving.settings import Settings
-from robustslope.solving.threads import on_one_thread
-
-FEWEST_AHEAD, MOST_AHEAD = 3, 16  # levels that are priced together
-
-
-class Method(Protocol):
-    """An iterative method for the problem on the working set."""
-
-    name: str
-
-    def guesses(self, problem: Subproblem, point: Iterate) -> Iterator[tuple[Iterate, bool]]:
-        """Its iterates from a starting point, each with whether it is worth polishing."""
 
 
 class FastEngine:
@@ -57,6 +42,7 @@ class FastEngine:
         if (columns := self._columns) and self._recall(columns, problem, settings):
             self._solved = [*earlier, columns.solved()]
             yield Proposal(*columns.unstacked(columns.point), Continuation.name)
+        self._ahead.clear()
         columns = self._start(problem, settings)
         methods: list[Method] = [
             *([Continuation()] if is_warm else []),
@@ -66,7 +52,7 @@ class FastEngine:
             ActiveSet(settings),
         ]
         for method in methods:
-            for point in _optima(columns, method, settings):
+            for point in optima(columns, method, settings):
                 self._solved = [*earlier, columns.solved()]
                 yield Proposal(*columns.unstacked(point), method.name)
             if settings.expired:
@@ -76,16 +62,13 @@ class FastEngine:
 
     def _recall(self, columns: WorkingSet, problem: PenalisedProblem, settings: Settings) -> bool:
         """Whether this level was solved ahead, and no other column must join."""
-        self._ahead = self._ahead or _solved_ahead(columns, problem, self._solved, settings)
+        self._ahead = self._ahead or solved_ahead(columns, problem, self._solved, settings)
         if not self._ahead:
             return False
         level, columns.point = self._ahead.pop(0)
         columns.set_weights(problem)
         columns.price()
-        if (level == columns.level).all() and not columns.grow(True):
-            return True
-        self._ahead.clear()
-        return False
+        return bool((level == columns.level).all()) and not columns.grow(True)
 
     def _start(self, problem: PenalisedProblem, settings: Settings) -> WorkingSet:
         """Where the last levels point, or else at the best point without penalised columns."""
@@ -101,74 +84,3 @@ class FastEngine:
         columns.grow(False)
         self._columns = columns
         return columns
-
-
-def _solved_ahead(
-    columns: WorkingSet, problem: PenalisedProblem, solved: list[Solved], settings: Settings
-) -> list[tuple[Floats, Iterate]]:
-    """Where passes over X cost more than solves, solve several levels and price them in one pass.
-
-    It stops once the predicted products call for more columns.
-    """
-    cost = factorisation_cost(columns.subproblem.compressed, columns.point.x)
-    if (
-        len(solved) < 2
-        or len(settings.upcoming) < FEWEST_AHEAD
-        or problem.design.matrix.size < 2 * cost
-    ):
-        return []
-    found, (earlier, last) = [], solved
-    for level in (None, *settings.upcoming[:MOST_AHEAD]):
-        columns.set_weights(problem if level is None else problem.at_level(level))
-        columns.start_from(last.predicted(earlier, columns.level))
-        if columns.is_too_small():
-            break
-        iterates = _iterates(columns.subproblem, Continuation(), columns.point, False, settings)
-        columns.point, is_optimal = next(on_one_thread(iterates), (columns.point, False))
-        if not is_optimal:
-            break
-        found.append((columns.level, columns.point))
-        earlier, last = last, columns.solved()
-    if len(found) > FEWEST_AHEAD:
-        columns.price_together([point for _, point in found])
-    return found
-
-
-def _optima(columns: WorkingSet, method: Method, settings: Settings) -> Iterator[Iterate]:
-    """The points that seem optimal on all columns. The method resumes whenever more must join."""
-    has_grown, is_optimal = True, False
-    while has_grown and not settings.expired:
-        has_grown = False
-        iterates = _iterates(columns.subproblem, method, columns.point, is_optimal, settings)
-        for columns.point, is_optimal in on_one_thread(iterates):
-            if not columns.is_everything and (is_optimal or _is_worth_pricing(columns)):
-                columns.price()
-                if has_grown := columns.grow(is_optimal):
-                    break
-            if is_optimal:
-                yield columns.point
-
-
-def _iterates(
-    problem: Subproblem, method: Method, start: Iterate, is_close: bool, settings: Settings
-) -> Iterator[tuple[Iterate, bool]]:
-    """The method's guesses and their polished versions, each with whether it seems optimal."""
-    short = problem if isinstance(method, ActiveSet) else problem.compressed
-    start = short.with_own_dual(start)
-    first = Continuation().guesses(short, start) if is_close else ()
-    for guess, is_promising in chain(first, method.guesses(short, start)):
-        if settings.expired:
-            yield guess, False
-            return
-        for point in polish(short, guess, settings) if is_promising else ():
-            yield (point := problem.with_own_dual(point)), True
-            if short is not problem:  # whose digits were not enough
-                yield from ((exact, True) for exact in polish(problem, point, settings))
-                break
-        yield guess, False
-
-
-def _is_worth_pricing(columns: WorkingSet) -> bool:
-    """Whether to look at the other columns before the problem on these is solved."""
-    cost = factorisation_cost(columns.subproblem, columns.point.x)
-    return columns.is_filling or columns.design.matrix.size < cost

@@ -41,11 +41,8 @@ class ProximalGradient:
             return
         tol = FINE
         while True:
-            tol = (
-                FINEST
-                if problem.ranked(point.x) > MANY_RANKED and not self._is_at_floor(problem, point)
-                else tol
-            )
+            if problem.ranked(point.x) > MANY_RANKED and not self._is_at_floor(problem, point):
+                tol = FINEST
             point, converged = self._descend(bound, point, tol, FACES * steps_per_face)
             # The floor changes the problem. Only a sparse pattern may survive that.
             is_at_floor = self._is_at_floor(problem, point)

@@ -20,7 +20,7 @@ from robustslope.solving.settings import Settings
 
 FIRST_STRIDE, LAST_STRIDE = 3.0, 1e6  # the geometric mean of the primal and the dual step
 HEAD_START = 20.0  # where a residual remains, its curvature allows so much longer a first stride
-BALANCE = 0.15  # the root of their ratio, relative to |y| / |u|
+BALANCE = 0.15  # the root of those two steps' ratio, relative to |y| / |u|
 IMBALANCE = 3.0  # the factor by which the two sides' moves may differ before that ratio follows
 GROWTH, LEAST_GROWTH = 4.0, 1.05  # of the stride, after one and after many Newton steps
 MOST_STEPS = 50
@@ -60,11 +60,9 @@ class ProximalNewton:
             natural = BALANCE * problem.response_size / (length(point.u) or problem.dual_size)
             self.has_residual = _has_residual(problem, point)
             self.balance = point.smoothing if self.has_residual else max(natural, point.smoothing)
-            self.stride *= (
-                HEAD_START if self.has_residual and self._side(problem) is DualSide else 1
-            )
-        side = self._side(problem)
-        pattern, move = None, 0.0
+            if self.has_residual and self._side(problem) is DualSide:
+                self.stride *= HEAD_START
+        side, pattern, move = self._side(problem), None, 0.0
         while self.strides_left and self.patience and not self.settings.expired:
             steps = self.stride * self.balance, self.stride / self.balance
             reached, effort = _minimise(side(problem, point, *steps), self.settings)
