@@ -23,7 +23,6 @@ from robustslope import weights
 from robustslope.arrays import Floats
 from robustslope.inputs import as_floats, as_tau, as_weights
 from robustslope.problems.data import Data, as_multipliers
-from robustslope.problems.domains import as_domain
 from robustslope.problems.losses import Squared, SquareRoot
 from robustslope.problems.penalised import PenalisedProblem
 
@@ -200,9 +199,7 @@ def _penalised(
     domain: Any,
 ) -> PenalisedProblem:
     n, p = data.shape
-    lam, region = as_weights(lam, "lam", p, "column of X"), as_domain(domain, p)
+    lam = as_weights(lam, "lam", p, "column of X")
     if penalty_factor is not None:
         penalty_factor = as_multipliers(penalty_factor, "penalty_factor", data.names, p, "column")
-    return PenalisedProblem(
-        name, data, loss(n), lam, mu, penalty_factor, domain=domain, stated_region=region
-    )
+    return PenalisedProblem(name, data, loss(n), lam, mu, penalty_factor, domain=domain)

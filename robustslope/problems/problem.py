@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import cvxpy as cp
 
 from robustslope.arrays import Floats, Matrix
 from robustslope.display import Summarised, Summary
 from robustslope.problems.data import Data
-from robustslope.problems.domains import Domain
+from robustslope.problems.domains import Domain, as_domain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,13 +20,17 @@ class Problem(Summarised):
         name: The builder's name.
         data: The data, with its intercept and column scales.
         domain: "reals", "nonnegative", "simplex" or the user's function, as given.
-        stated_region: The domain in checked form. Read it through `region`.
+        stated_region: The domain in checked form, made from `domain` if left out. Read `region`.
     """
 
     name: str
     data: Data
-    domain: Any = field(kw_only=True)
-    stated_region: Domain = field(kw_only=True)
+    domain: Any = field(default="reals", kw_only=True)
+    stated_region: Domain = field(default=cast(Domain, None), kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.stated_region is None:
+            object.__setattr__(self, "stated_region", as_domain(self.domain, self.data.shape[1]))
 
     @property
     def region(self) -> Domain:
