@@ -35,7 +35,7 @@ def random_model(seed):
     if regime == "zero weights":
         shape[p - min(p - 1, n // 2) :] = 0
     lam, factors = level * shape, rng.choice([0.5, 1, 3], p)
-    G, intercept = rng.standard_normal((3, p)) / units, rng.random() < 0.4
+    G, intercept = rng.standard_normal((3, p)) * (y_unit / units), rng.random() < 0.4
     size = float(np.abs(truth).max())
 
     def build(b, norm, outer=1.0):
@@ -76,7 +76,7 @@ def random_model(seed):
                 "simplex": lambda: [b >= 0, cp.sum(b) == reach],
                 "ordered": lambda: [cp.diff(b) <= 0],
                 "l1 ball": lambda: [cp.norm1(b) <= reach],
-                "random": lambda: [G @ b <= -0.1 / outer],
+                "random": lambda: [G @ b <= -0.1 * unit],
             }[constraint]()
         return cost + 0 * cp.sum(b), stated
 

@@ -80,12 +80,15 @@ def dispatch(form: ConicForm, solver: str, accuracy: float, settings: Settings) 
     return claim if claim and np.isfinite(claim.x).all() and np.isfinite(claim.z).all() else failure
 
 
-def _clarabel(form: ConicForm, accuracy: float, settings: Settings) -> Claim | None:
+def _clarabel(
+    form: ConicForm, accuracy: float, settings: Settings, regulariser: float = 1e-8
+) -> Claim | None:
     options, cones = clarabel.DefaultSettings(), form.cones
     options.verbose, options.max_threads = False, 1  # a thread pool would hang forked children
     options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = accuracy
     options.tol_infeas_rel = min(accuracy, options.tol_infeas_rel)
     options.iterative_refinement_enable = accuracy < 1e-7
+    options.static_regularization_constant = regulariser
     options.presolve_enable = options.chordal_decomposition_enable = False
     kinds = [clarabel.ZeroConeT(cones.zero), clarabel.NonnegativeConeT(cones.nonneg)]
     kinds += map(clarabel.SecondOrderConeT, cones.second_order.tolist())
@@ -100,7 +103,9 @@ def _clarabel(form: ConicForm, accuracy: float, settings: Settings) -> Claim | N
     if name.endswith("Infeasible"):
         status = "infeasible" if "Primal" in name else "unbounded"
     if status == "solved" and not max(found.r_prim, found.r_dual) < 1e-2:
-        return None
+        # Its factorisation can break down at once on dependent equalities.
+        tries_again = name == "NumericalError" and regulariser < 1e-5
+        return _clarabel(form, accuracy, settings, 100 * regulariser) if tries_again else None
     return Claim(status, np.array(found.x), np.array(found.z))
 
 
