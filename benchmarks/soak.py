@@ -80,7 +80,7 @@ def outcome(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("count", nargs="?", type=int, default=2000)
+    parser.add_argument("count", nargs="?", type=int, default=4000)
     parser.add_argument("first_seed", nargs="?", type=int, default=100_000)
     parser.add_argument("--method", choices=["auto", "fast", "conic"], default="auto")
     parser.add_argument("--family", choices=["penalised", "selectors"], help="skip the other")
