@@ -12,6 +12,7 @@ from robustslope.certificates.rounding import allowance
 from robustslope.errors import InfeasibleError, SolveError, UnboundedError
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.engine import candidates
+from robustslope.solving.conic.rounds import Candidate
 from robustslope.solving.refinement import MOST_DOMINANCE, WIDENING
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
@@ -19,7 +20,7 @@ from robustslope.solving.translation import Dominance, Translation
 
 CHECKED = "A ray, checked against the data, proves it."
 MOST_TRANSLATIONS = 4  # nested
-NEAR = 1e-5
+NEAR = 1e-5  # a duality gap
 
 
 class Optimum(NamedTuple):
@@ -37,7 +38,7 @@ class Optimum(NamedTuple):
         """With a gap no smaller than what rounding in a huge entry could hide."""
         if sizes.size <= MOST_DOMINANCE * sizes.rest:
             return self
-        hidden = max(self.certificate.primal, allowance(sizes.size) / sizes.rest)
+        hidden = max(self.certificate.primal, min(allowance(sizes.size) / sizes.rest, 1))
         return self._replace(certificate=self.certificate._replace(primal=hidden))
 
 
@@ -50,9 +51,9 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
         UnboundedError: One proves that the objective has no bound, from a feasible point.
     """
     certifier, best = Certifier(form), None
-    scaling = certifier.scaling
-    tries = 3 if depth == 0 else int(depth < MOST_TRANSLATIONS)
-    for claim, point, solver, is_last in candidates(form, settings):
+    tries = 0 if form.cones.others else 3 if depth == 0 else int(depth < MOST_TRANSLATIONS)
+    for candidate in candidates(form, settings):
+        claim, point, solver, is_last = candidate
         if claim == "infeasible" and certifier.proves_infeasible(point.z, settings.tol):
             raise InfeasibleError(f"No point meets the constraints. {CHECKED}")
         if claim == "unbounded" and certifier.proves_unbounded(point.x, settings.tol):
@@ -61,18 +62,11 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
             raise UnboundedError(f"The objective improves without end. {CHECKED}")
         if claim in ("solved", "rough"):
             found = Optimum(point, certifier.certify(point, settings.target), solver)
-            sizes, is_near = Dominance.of(scaling, point.x), found.certificate.duality < NEAR
-            is_polished = (found.gap < 1e-11 or (is_last and is_near)) and not form.cones.others
-            if sizes.is_dominated and (claim == "rough" or is_polished):
-                found = found.hiding(sizes)
-                width = max(10 * sizes.rest, (1e-11 if found.gap < 1e-6 else 1e-6) * sizes.size)
-            else:  # a stalled polish may have missed a finer structure
-                width = sizes.size * (
-                    NEAR if is_last and is_near and found.gap > settings.tol else 1
-                )
-            if width < sizes.size / 10 and tries and not form.cones.others:
-                tries -= 1
-                finer = _pulled_in(certifier, point, width, settings, depth)
+            sizes = Dominance.of(certifier.scaling, point.x)
+            width = _width(candidate, found, sizes, settings)
+            found = found if form.cones.others else found.hiding(sizes)
+            if tries and 10 * width < sizes.size:
+                finer, tries = _pulled_in(certifier, point, width, settings, depth), tries - 1
                 found = finer if finer and finer.gap <= max(found.gap, settings.target) else found
             best = found if best is None or found.gap < best.gap else best
         if best and best.gap <= (settings.tol if is_last else settings.target):
@@ -80,12 +74,21 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
     return best
 
 
+def _width(candidate: Candidate, found: Optimum, sizes: Dominance, settings: Settings) -> float:
+    """To what size the point's entries should be pulled in: above its error, and above the rest.
+
+    That pays where huge entries hide the rest, and where a stalled polish missed a finer structure.
+    """
+    has_stalled = candidate.is_last and found.certificate.duality < NEAR
+    if sizes.is_dominated and found.gap <= Settings.tol:
+        return max(10 * sizes.rest, 1e-11 * sizes.size)
+    if sizes.is_dominated and (has_stalled or candidate.claim == "rough"):
+        return max(10 * sizes.rest, 1e-6 * sizes.size)
+    return NEAR * sizes.size if has_stalled and found.gap > settings.tol else np.inf
+
+
 def _pulled_in(
-    certifier: Certifier,
-    rough: PrimalDual,
-    width: float,
-    settings: Settings,
-    depth: int,
+    certifier: Certifier, rough: PrimalDual, width: float, settings: Settings, depth: int
 ) -> Optimum | None:
     """Solve again around the huge entries. The answer must pass in both programs."""
     scaling = certifier.scaling

@@ -87,9 +87,8 @@ class Rounds:
                 yield Candidate("solved", self.point, plan.solver)
             if not violated and (uses_solver or not self._was_exact):
                 break
-            uses_solver = not 0 < violated <= 4 + working_set.size / 16 or bool(
-                self.form.cones.others
-            )
+            are_few = 0 < violated <= 4 + working_set.size / 16
+            uses_solver = not are_few or bool(self.form.cones.others)
         if self.point is not None:
             yield Candidate("solved", self.point, plan.solver, is_last=self._was_exact)
 

@@ -60,7 +60,7 @@ class WorkingSet:
 
     @property
     def size(self) -> int:
-        """How many entries and rows could have been kept out, and are in."""
+        """How many entries of the norms are in."""
         entries = sum(norm.entries.size for norm in self.form.norms)
         return entries - int(self.held.sum())
 
@@ -70,8 +70,9 @@ class WorkingSet:
         members, heads = self._members
         kept[self._column[members]] = kept[self._column[heads]]
         A = form.A[:, kept]
-        rows = (np.bincount(A.indices, minlength=form.b.size) > 0) | (form.b != 0)
-        rows[cones.nonneg_rows] &= (form.b <= 0)[cones.nonneg_rows] | self._has_entries(A)
+        matters = form.b != 0  # of a row that has no entries left
+        matters[cones.nonneg_rows] = form.b[cones.nonneg_rows] < 0
+        rows = matters | (np.bincount(A.indices, minlength=form.b.size) > 0)
         rows[cones.heads] = cones.sums(rows.astype(np.intp)) > 0
         rows[cones.second_order_rows.stop :] = True
         rows &= ~self.left_out
@@ -122,7 +123,7 @@ class WorkingSet:
                 excess = np.append(0, np.cumsum(pulls[order] - weights))
                 violated = int(self.held[entries[order[: excess.argmax()]]].sum())
                 wanted += self._release(norm, entries[order], violated)
-        return wanted + self._take_rows(form.b - form.A @ point.x if self.left_out.any() else None)
+        return wanted + (self._take_rows(form.b - form.A @ point.x) if self.left_out.any() else 0)
 
     def grow_against(self, ray: PrimalDual, claim: str) -> bool:
         """Bring in what breaks a ray that shows a restriction "infeasible" or "unbounded"."""
@@ -145,9 +146,7 @@ class WorkingSet:
             self.held[ranked[self.held[ranked]][: min(violated + violated // 2 + 4, room)]] = False
         return violated
 
-    def _take_rows(self, slack: Floats | None) -> int:
-        if slack is None:
-            return 0
+    def _take_rows(self, slack: Floats) -> int:
         violated = np.flatnonzero(self.left_out & (slack < 0))
         if violated.size:
             out, rows = np.flatnonzero(self.left_out), self._by_row
@@ -155,9 +154,6 @@ class WorkingSet:
             room = max(FEWEST_ADDED, int(self._long_rows().sum()) - out.size)
             self.left_out[out[np.argsort(depth)[: min(2 * violated.size + 4, room)]]] = False
         return violated.size
-
-    def _has_entries(self, A: sparse.csc_array) -> Mask:
-        return np.bincount(A.indices, minlength=A.shape[0])[self.form.cones.nonneg_rows] > 0
 
     def _long_rows(self) -> Mask:
         """Inequalities with many entries, and no variable that is theirs alone to relax them."""
@@ -168,24 +164,23 @@ class WorkingSet:
         return long & (long.sum() > MANY_ROWS)
 
     def _group_rows(self) -> tuple[Indices, Indices]:
-        """The tail rows of the cones that are groups, and the head row of each."""
+        """The tail rows of the cones that are groups, and the head row of each.
+
+        The head of any other cone is never held, since that would leave the cone no interior.
+        """
         form, cones, column = self.form, self.form.cones, self._column
-        rows = np.arange(form.b.size)[cones.second_order_rows]
-        heads = cones.heads.repeat(cones.second_order)
-        plain = (column >= 0) & (form.b == 0)
-        uses = np.bincount(column[rows][plain[rows]], minlength=form.q.size + 1)
-        in_norm = np.zeros(form.q.size + 1, dtype=bool)
+        is_head, in_norm = np.zeros(form.b.size, dtype=bool), np.zeros(form.q.size + 1, dtype=bool)
+        is_head[cones.heads] = True
         for norm in form.norms:
             in_norm[norm.entries] = True
-        leads = in_norm[column[rows]] & (self._entry[rows] < 0)
-        plain[rows] &= np.where(rows == heads, leads, ~in_norm[column[rows]])
-        small = cones.second_order < form.q.size / 4
-        is_group = (cones.sums(~plain * 1) == 0) & small
-        shared = np.bincount(column[rows[is_group.repeat(cones.second_order)]], None, uses.size) > 1
-        is_group &= cones.sums(shared[column] * 1) == 0
+        fits = np.where(is_head, in_norm[column] & (self._entry < 0), ~in_norm[column])
+        is_group = cones.sums(1 - (fits & (column >= 0) & (form.b == 0))) == 0
+        rows = np.arange(form.b.size)[cones.second_order_rows]
+        uses = np.bincount(column[rows[is_group.repeat(cones.second_order)]], None, in_norm.size)
+        is_group &= cones.sums(1 * (uses[column] > 1)) == 0
         self.held[self._by_row[cones.heads[~is_group]].indices] = False
-        tails = is_group.repeat(cones.second_order) & (rows != heads)
-        return rows[tails], heads[tails]
+        tails = is_group.repeat(cones.second_order) & ~is_head[rows]
+        return rows[tails], cones.heads.repeat(cones.second_order)[tails]
 
     def _release_needed(self, bounds: Indices) -> None:
         """Free the entries that a bound keeps from zero."""
