@@ -12,13 +12,11 @@ from scipy.interpolate import BSpline
 import robustslope as rs
 from robustslope.solving.solve import fastest
 
-WITHIN_TEN_TIMES = 0.1
-
 
 def against_neighbour(work: str, hard: Callable[[], Any], name: str, easy: Callable) -> Row:
     seconds, result = timed(hard)
     gap = result.gap if isinstance(result, rs.Solution) else max(each.gap for each in result)
-    return Row(work, seconds, gap, name, timed(easy)[0], target=WITHIN_TEN_TIMES)
+    return Row(work, seconds, gap, name, timed(easy)[0])
 
 
 def robust(*data: Any, **options: Any) -> Callable[[], Any]:

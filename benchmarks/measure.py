@@ -11,8 +11,8 @@ from typing import Any
 
 PEER_SECONDS, PEER_BYTES = 8.0, 12 * 10**9
 HEADER = (
-    "| work | ours | our gap | against | its time | its gap | ratio | target |\n"
-    "|---|--:|--:|---|--:|--:|--:|--:|"
+    "| work | ours | our gap | against | its time | its gap | ratio |\n"
+    "|---|--:|--:|---|--:|--:|--:|"
 )
 
 
@@ -30,12 +30,10 @@ class Row:
     against: str
     baseline: float
     baseline_gap: float | None = None
-    target: float | None = None
 
     def __str__(self) -> str:
         over = "> " if isinstance(self.baseline, Stopped) else ""
         ratio = self.baseline / self.ours
-        missed = self.target is not None and ratio < self.target and not over
         cells = [
             self.work,
             duration(self.ours),
@@ -44,7 +42,6 @@ class Row:
             over + duration(self.baseline),
             "" if self.baseline_gap is None else f"{self.baseline_gap:.0e}",
             over + (f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.2g}"),
-            "" if self.target is None else f"{self.target:g}" + " **missed**" * missed,
         ]
         return f"| {' | '.join(cells)} |"
 

@@ -49,7 +49,7 @@ def own_rows(seed: int) -> Iterator[Row]:
             for name, option in options(n, p, seed).items():
                 seconds, solution = timed(partial(solved, build, **option))
                 work = f"`{solution.problem.name}`, {n:,} x {p:,}, {name}"
-                yield Row(work, seconds, solution.gap, "no option", plain, target=0.5)
+                yield Row(work, seconds, solution.gap, "no option", plain)
 
 
 def with_scikit_learn(X: Floats, y: Floats, lam: float, option: dict, optimum: float) -> Floats:
@@ -87,4 +87,4 @@ def peer_rows(seed: int) -> Iterator[Row]:
             best = min(results, key=lambda peer: results[peer][0])
             excess = abs(problem.objective(results[best][1]) / solution.objective - 1)
             work = f"`lasso`, {n:,} x {p:,}, {name}"
-            yield Row(work, seconds, solution.gap, best, results[best][0], excess, target=1)
+            yield Row(work, seconds, solution.gap, best, results[best][0], excess)

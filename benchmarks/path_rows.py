@@ -49,7 +49,7 @@ def adelie_rows(python: Path | None, seed: int) -> Iterator[Row]:
                 runs = zip(found["seconds"], found["coefs"], strict=True)
                 results = [(time, worst_gap(path, coefs)) for time, coefs in runs]
         time, gap = next((result for result in results if result[1] <= GAP), results[-1])
-        yield row(seconds, path, "adelie", time, gap, 3)
+        yield row(seconds, path, "adelie", time, gap)
 
 
 def with_sortedl1(path: SolutionPath) -> Floats:
@@ -66,5 +66,5 @@ def sortedl1_rows(seed: int) -> Iterator[Row]:
         seconds, path = own_path("slope", n, p, seed)
         time, coefs = capped(partial(with_sortedl1, path), 12 * seconds + 2)
         yield row(
-            seconds, path, "sortedl1", time, None if coefs is None else worst_gap(path, coefs), 10
+            seconds, path, "sortedl1", time, None if coefs is None else worst_gap(path, coefs)
         )

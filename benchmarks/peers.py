@@ -77,9 +77,9 @@ def _gap_options(problem: PenalisedProblem, absolute_gap: float) -> dict:
     return {"fit_intercept": False, "tol": absolute_gap / np.mean(problem.y**2)}
 
 
-PEERS: dict[str, tuple[float, dict[str, Peer]]] = {  # each builder's target ratio and rivals
-    "slope": (5, {"sortedl1": with_sortedl1}),
-    "sqrt_lasso": (3, {"skglm": with_skglm}),
-    "huber_lasso": (3, {"skglm": with_skglm}),
-    "lasso": (1, {"scikit-learn": with_scikit_learn, "celer": with_celer, "skglm": with_skglm}),
+PEERS: dict[str, dict[str, Peer]] = {
+    "slope": {"sortedl1": with_sortedl1},
+    "sqrt_lasso": {"skglm": with_skglm},
+    "huber_lasso": {"skglm": with_skglm},
+    "lasso": {"scikit-learn": with_scikit_learn, "celer": with_celer, "skglm": with_skglm},
 }

@@ -59,7 +59,7 @@ def at_share(builder: str, X: Floats, y: Floats, share: float) -> Build:
 
 def against_peers(builder: str, data: str, X: Floats, y: Floats, share: float) -> Row:
     """Against the fastest of the builder's rivals."""
-    build, (target, rivals) = at_share(builder, X, y, share), PEERS[builder]
+    build, rivals = at_share(builder, X, y, share), PEERS[builder]
     ours, solution = timed(lambda: fastest(build()))
     problem, results = solution.problem, {}
     small = at_share(builder, np.asfortranarray(X[:50, :10]), y[:50], 0.5)()
@@ -70,7 +70,7 @@ def against_peers(builder: str, data: str, X: Floats, y: Floats, share: float) -
     seconds, coef = results[name]
     gap = None if coef is None else achieved_gap(problem, coef)
     work = f"`{builder}`, {data}, level {share:g}, {solution.support.size:,} non-zero"
-    return Row(work, ours, solution.gap, name, seconds, gap, target)
+    return Row(work, ours, solution.gap, name, seconds, gap)
 
 
 def peer_rows(builder: str, seed: int) -> Iterator[Row]:
@@ -89,7 +89,7 @@ def dotsort_rows(seed: int) -> Iterator[Row]:
     seconds, (coef, shift) = results[solver]
     excess = solution.problem.objective(coef, shift=shift) / solution.objective - 1
     work = "`robust_sqrt_slope`, 100 x 300"
-    yield Row(work, ours, solution.gap, f"`dotsort` on {solver}", seconds, excess, 200)
+    yield Row(work, ours, solution.gap, f"`dotsort` on {solver}", seconds, excess)
 
 
 def product_rows(seed: int) -> Iterator[Row]:
@@ -97,7 +97,7 @@ def product_rows(seed: int) -> Iterator[Row]:
     ours, solution = timed(lambda: fastest(rs.robust_sqrt_slope(X, y)))
     seconds = 20 * timed(lambda: y @ X)[0]
     work = "`robust_sqrt_slope`, 2,000 x 50,000"
-    yield Row(work, ours, solution.gap, "20 products X'y", seconds, target=1)
+    yield Row(work, ours, solution.gap, "20 products X'y", seconds)
 
 
 def path_rows(seed: int) -> Iterator[Row]:

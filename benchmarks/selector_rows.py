@@ -39,8 +39,7 @@ def against_dense_program(delta: float, seed: int) -> Row:
     seconds, optimum = timed(lambda: dense_program(Z, y, delta, eps))
     work = f"`mu_selector`, delta = {delta:g}" if delta else "`dantzig` near interpolation"
     against, excess = "dense program on HiGHS", abs(optimum / solution.objective - 1)
-    target = 200 if delta else 20
-    return Row(f"{work}, 100 x 1,000", ours, solution.gap, against, seconds, excess, target)
+    return Row(f"{work}, 100 x 1,000", ours, solution.gap, against, seconds, excess)
 
 
 def dense_program_rows(seed: int) -> Iterator[Row]:

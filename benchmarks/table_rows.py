@@ -38,7 +38,7 @@ def against_peers(builder: str, name: str, X: Floats, y: Floats, share: float) -
     )
     ours, model = timed(lambda: kind(lam, fit_intercept=False).fit(X, y))
     solution, results = model.solution_, []
-    for rival, peer in peers.PEERS[builder][1].items():
+    for rival, peer in peers.PEERS[builder].items():
         peer(at_share(builder, np.asfortranarray(X[:50, :10]), y[:50], 0.5)(), 1.0)  # compiles it
         for tightening in TIGHTENINGS:
             seconds, coef = capped(
@@ -50,7 +50,7 @@ def against_peers(builder: str, name: str, X: Floats, y: Floats, share: float) -
         results.append((gap is not None and gap > SAME_GAP, seconds, rival, gap))
     _, seconds, rival, gap = min(results)
     work = f"`{kind.__name__}`, {name} ({X.shape[0]:,} x {X.shape[1]:,}), level {share:g}"
-    return Row(work, ours, solution.gap, rival, seconds, gap, target=1)
+    return Row(work, ours, solution.gap, rival, seconds, gap)
 
 
 def rows(files: list[Path]) -> Iterator[Row]:

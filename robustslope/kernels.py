@@ -6,6 +6,7 @@ from scipy.optimize import isotonic_regression
 from robustslope.arrays import EPS, Floats
 
 MOST_REORDERINGS = 200  # a guard against cycles of rounding error; a handful is usual
+MANY_ENTRIES = 1000  # so many have always moved far from the order of a point nearby
 JUMPS = range(2, 18, 2)  # the reorderings that move entries far, which need not be descents
 
 
@@ -51,12 +52,13 @@ def prox_sorted_l1(v: Floats, weights: Floats) -> Floats:
 
 
 def prox_with_steps(
-    v: Floats, weights: Floats, steps: Floats, near: Floats | None = None
+    v: Floats, weights: Floats, steps: Floats, near: Floats | None = None, exact: bool = True
 ) -> Floats:
     """argmin_x sum((x - v)^2 / (2 steps)) + J(x): the proximal map with a step for each entry.
 
     In a given order this is a weighted isotonic regression. Sorting each of its ties by the
     subgradient lowers the objective, until the order is right. A point `near` the answer helps.
+    Unless `exact`, one reordering from that point has to do.
     """
     if weights[0] == weights[-1]:
         return soft_threshold(v, steps * weights[0])
@@ -67,7 +69,9 @@ def prox_with_steps(
     weights, ends = weights[: order.size], None
     values = np.maximum(magnitudes - steps * weights[0], 0) if near is None else np.abs(near)
     values = values[order]
-    for count in range(MOST_REORDERINGS):
+    if jumps_first := near is not None and order.size > MANY_ENTRIES:
+        values = np.sort(values)[::-1]
+    for count in range(2 * jumps_first, MOST_REORDERINGS):
         if count in JUMPS and order.size > 1:
             order = order[_best_ranks(magnitudes[order], steps[order], values, weights).argsort()]
             ends = None
@@ -79,7 +83,7 @@ def prox_with_steps(
         )
         values = np.maximum(fit.x, 0)
         previous, ends = ends, (values > np.append(values[1:], 0)).nonzero()[0].tobytes()
-        if ends == previous:
+        if ends == previous or not exact:
             break
     x[order] = np.copysign(values, v[order]) + 0.0
     return x
@@ -89,9 +93,11 @@ def _best_ranks(magnitudes: Floats, steps: Floats, values: Floats, weights: Floa
     """The fractional rank k that each entry would take alone: values[k] + step weights[k] = |v|."""
     count = values.size
     ranks, stride = np.zeros(count, np.intp), 1 << (count - 1).bit_length()
-    while stride := stride // 2:
-        trial = np.minimum(ranks + stride, count - 2)
-        ranks = np.where(values[trial] + steps * weights[trial] > magnitudes, trial, ranks)
+    while stride := stride // 2:  # a bisection for all entries at once
+        reach = weights[stride:].take(ranks, mode="clip") * steps
+        reach += values[stride:].take(ranks, mode="clip")
+        ranks += stride * (reach > magnitudes)
+    ranks = np.minimum(ranks, count - 2)
     above = values[ranks] + steps * weights[ranks]
     drop = above - values[ranks + 1] - steps * weights[ranks + 1]
     return ranks + (above - magnitudes) / np.maximum(drop, EPS * magnitudes)

@@ -15,6 +15,7 @@ ROUGH_STEPS = 15.0
 LOWERING, LOWEST_SHARE = 100.0, 1e-9  # of the floor, while the solution on it stays sparse
 FACES = 12  # the steps may cost as much as so many factorisations; then Newton's method is better
 MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
+DEAR_FACE = 10  # steps. Cheaper factorisations may as well correct that miss
 
 
 class ProximalGradient:
@@ -41,7 +42,8 @@ class ProximalGradient:
             return
         tol = FINE
         while True:
-            if problem.ranked(point.x) > MANY_RANKED and not self._is_at_floor(problem, point):
+            is_dear = steps_per_face > DEAR_FACE and problem.ranked(point.x) > MANY_RANKED
+            if is_dear and not self._is_at_floor(problem, point):
                 tol = FINEST
             point, converged = self._descend(bound, point, tol, FACES * steps_per_face)
             # The floor changes the problem. Only a sparse pattern may survive that.
@@ -74,7 +76,7 @@ class ProximalGradient:
         for _ in range(int(budget)):
             if converged or self.settings.expired:
                 break
-            residual, shift = problem.split(deviation_ahead, smoothing, shift)
+            residual, shift = problem.split(deviation_ahead, smoothing, shift, exact=False)
             noise, gradient = length(residual), problem.columns.correlate(residual)
             previous, smoothing = smoothing, max(problem.loss.softness(noise), floor)
             new, new_deviation, scaled = bound.step(ahead, deviation_ahead, gradient, smoothing)

@@ -142,7 +142,9 @@ class Subproblem:
         ]
         return np.concatenate([v[:0], *pieces])
 
-    def _block_prox(self, index: int, v: Floats, step: float, near: Floats) -> Floats:
+    def _block_prox(
+        self, index: int, v: Floats, step: float, near: Floats, exact: bool = True
+    ) -> Floats:
         """The same on one block."""
         (part, weights, nonnegative), (steps, uneven) = self.blocks[index], self._metric
         if nonnegative:
@@ -150,14 +152,16 @@ class Subproblem:
         if weights[0] == weights[-1]:
             return soft_threshold(v, step * weights[0] * steps[part]) if weights[0] else v
         if uneven[index]:
-            return prox_with_steps(v, weights, step * steps[part], near)
+            return prox_with_steps(v, weights, step * steps[part], near, exact)
         return prox_sorted_l1(v, step * steps[part.start] * weights)
 
-    def split(self, deviation: Floats, smoothing: float, near: Floats) -> tuple[Floats, Floats]:
+    def split(
+        self, deviation: Floats, smoothing: float, near: Floats, exact: bool = True
+    ) -> tuple[Floats, Floats]:
         """The best division of y - C b into a residual and shifts."""
         if self.diagonal is None:
             return deviation, near
-        shift = self._block_prox(-1, deviation / self.diagonal, smoothing, near)
+        shift = self._block_prox(-1, deviation / self.diagonal, smoothing, near, exact)
         return deviation - self.diagonal * shift, shift
 
     def ranked(self, x: Floats) -> int:
