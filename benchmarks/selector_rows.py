@@ -10,6 +10,7 @@ from penalised_rows import against_separate_solves, size_line
 
 import robustslope as rs
 from robustslope.arrays import Floats
+from robustslope.fitting import select
 
 
 def censored(n: int, p: int, seed: int, s: int = 3) -> tuple[Floats, Floats, float]:
@@ -52,6 +53,31 @@ def path_rows(seed: int) -> Iterator[Row]:
     yield against_separate_solves(partial(rs.dantzig, Z, y, eps))
     for over in ("eps", "delta"):
         yield against_separate_solves(partial(rs.mu_selector, Z, y, 0.05, eps), over=over)
+
+
+def spectra(n: int, p: int, noise: float, seed: int) -> tuple[Floats, Floats]:
+    """Mixtures of twelve Gaussian peaks, and a response made of three of their amounts."""
+    rng = np.random.default_rng(seed)
+    distances = (np.linspace(0, 1, p) - rng.random((12, 1))) / rng.uniform(0.02, 0.1, (12, 1))
+    amounts = rng.random((n, 12))
+    Z = amounts @ np.exp(-(distances**2) / 2) + noise * rng.standard_normal((n, p))
+    return Z, amounts[:, :3] @ [2, -1, 1] + 0.05 * rng.standard_normal(n)
+
+
+def cliff_rows(seed: int) -> Iterator[Row]:
+    """Hard inputs against their easy neighbours."""
+    rng = np.random.default_rng(seed)
+    Z = rng.standard_normal((1000, 3000))
+    y = Z[:, :30].sum(axis=1) + (noise := rng.standard_normal(1000))
+    easy = timed(partial(select, Z[:200, :1000], Z[:200, :3].sum(axis=1) + noise[:200]))[0]
+    for level in (1e-2, 1e-3, 1e-4):
+        seconds, found = timed(partial(select, *spectra(200, 1000, level, seed)))
+        work = f"`select`, 200 x 1,000 spectra with noise {level:g}"
+        yield Row(work, seconds, found.solution.gap, "Gaussian columns", easy)
+    easy, few = timed(lambda: rs.solve(rs.dantzig(Z, y, 0.06)))
+    seconds, many = timed(lambda: rs.solve(rs.dantzig(Z, y, 0.022)))
+    work = f"`dantzig`, 1,000 x 3,000, {many.support.size} non-zeros"
+    yield Row(work, seconds, many.gap, f"{few.support.size} non-zeros", easy)
 
 
 def size_lines(seed: int) -> Iterator[str]:

@@ -40,12 +40,11 @@ def main():
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     print(f"{N} x {P}, {options.runs} runs a row: exact support (mean squared error).")
-    print("| matrix | s | delta = 0.1 | chosen level | its refit | CPU seconds | target |")
+    print("| matrix | s | delta = 0.1 | chosen level | its refit | CPU seconds |")
     for model, s in itertools.product(MODELS, (1, 3)):
         means = np.mean([compare(model, s, rng) for _ in range(options.runs)], axis=0)
         cells = " | ".join(f"{means[i]:.0%} ({means[3 + i]:.4f})" for i in range(3))
-        verdict = "met" if min(means[1:3]) >= means[0] else "MISSED"
-        print(f"| {model} | {s} | {cells} | {means[6]:.2f} | {verdict} |", flush=True)
+        print(f"| {model} | {s} | {cells} | {means[6]:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

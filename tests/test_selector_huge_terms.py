@@ -73,7 +73,7 @@ def test_a_tiny_delta_times_a_huge_coefficient_widens_the_bound():
 
 
 def test_a_huge_term_does_not_hide_that_the_rest_is_infeasible():
-    with pytest.raises(rs.errors.SolveError):
+    with pytest.raises(rs.InfeasibleError):
         rs.solve(rs.dantzig(WITH_DUMMY, np.where(SITE, 1e20, Y), 0.05, "nonnegative"))
 
 

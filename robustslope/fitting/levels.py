@@ -36,7 +36,7 @@ class Walk:
     Attributes:
         path: The solutions.
         scores: The extended BIC of each one's support.
-        columns: The best subset of any support.
+        columns: The columns that stand out, all of which `chosen` uses.
         chosen: The solution to report.
         shrunk: Whether that is expected to predict better than least squares on `columns`.
     """
@@ -79,37 +79,43 @@ def walk(problem: SelectorProblem, over: str, levels: Floats, settings: Settings
         best, last = min(subsets, key=lambda subset: subset.score), levels.size - 1
         if position == last or size > 2 * best.columns.size + min(n // 4, 50):
             break
-        if _level_of(data, residual) == 0:  # no column can join
-            position = last
-        else:
-            position = min(position + 1 + has_stalled, max(last - 1, position + 1))
+        is_complete = _level_of(data, residual) == 0  # no column can join
+        stride = last if is_complete else 1 + has_stalled
+        position = min(position + stride, max(last - 1, position + 1))
+        has_width = levels[position] or getattr(problem, "delta" if over == "eps" else "eps")
+        if not (has_width or is_complete) and largest_model(data) < p:
+            break  # a bound of no width would interpolate
     path = Path(over, np.array([getattr(s.problem, over) for s in solutions]), tuple(solutions))
-    return Walk(path, frozen(np.array(scores)), np.sort(best.columns), *_choice(path, scores, best))
+    return Walk(path, frozen(np.array(scores)), *_choice(path, scores, subsets))
 
 
 def _choice(
-    path: Path[SelectorProblem], scores: list[float], subset: Subset
-) -> tuple[Solution[SelectorProblem], bool]:
-    """The level that comes closest to the subset, unless the data are not sparse enough for that.
+    path: Path[SelectorProblem], scores: list[float], subsets: list[Subset]
+) -> tuple[Indices, Solution[SelectorProblem], bool]:
+    """The best subset and the level closest to it, unless the data are not sparse enough for that.
 
     Under a sparse model, finding a column among p costs about 2 log(p) in `_risk`. A level that
     costs more, or twice that if its columns are beyond doubt, gives way to that of least risk.
     Also says whether that beats a refit.
     """
-    problem, columns = path[0].problem, subset.columns
+    subset = min(subsets, key=lambda each: each.score)
+    problem, columns = path[0].problem, np.sort(subset.columns)
     data, (n, p) = problem.data, problem.data.shape
     holding = [i for i, each in enumerate(path) if each.coef[columns].all()]
     closest = min(holding[::-1], key=lambda i: scores[i])
     if problem.compensation is not None:  # the residual then favours biased coefficients
-        return path[closest], False
+        return columns, path[closest], False
     risks = [_risk(data, each.residual, each.support.size) for each in path]
-    safest, price = min(holding, key=lambda i: risks[i]), 2 * np.log(max(p, 2))
+    safest, price = int(np.argmin(risks)), 2 * np.log(max(p, 2))
     doubtful = np.count_nonzero(subset.t < BEYOND_DOUBT * entry_threshold(n, p, columns.size))
     refit = _risk(data, Span.of(data, columns).least_squares(data.y)[1], columns.size)
     shrunk = bool(risks[safest] + price / 2 < refit + price * doubtful)
     allowed = price * max(columns.size, 1) * (1 if doubtful else 2)
     is_costly = risks[closest] > risks[safest] + allowed
-    return path[safest if shrunk or is_costly else closest], shrunk
+    if shrunk and safest not in holding:  # among near copies, each level uses other columns
+        return np.sort(subsets[safest].columns), path[safest], True
+    safest = min(holding, key=lambda i: risks[i])
+    return columns, path[safest if shrunk or is_costly else closest], shrunk
 
 
 def _risk(data: Data, residual: Floats, size: int) -> float:

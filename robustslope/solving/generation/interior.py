@@ -22,14 +22,15 @@ def interior_point(
     block: Floats, floor: Floats, cost: Floats, accuracy: float, settings: Settings
 ) -> Iterate | None:
     """A point with this relative gap, and the basis that it suggests. None on failure."""
-    m, k = block.shape
+    (m, k), unit = block.shape, np.abs(block).max() or 1.0
+    block, floor = block / unit, floor / unit
     # Each variable faces its complement: (x, slack) and (reduced cost, u).
     primal, dual = np.full(k + m, max(floor.max(), 0) / 10 or 1.0), np.full(k + m, np.median(cost))
     residual_left = 1.0
     for _ in range(MOST_STEPS):
         x, u = primal[:k], dual[k:]
         if residual_left < accuracy and primal @ dual < accuracy * (cost @ x):
-            return Iterate(x, u, _suggested_basis(primal / dual, k))
+            return Iterate(x, u / unit, _suggested_basis(primal / dual, k))
         if settings.expired or not primal @ dual < 1e30:
             break
         if (steps := _step(block, floor, cost, primal, dual)) is None:

@@ -42,11 +42,13 @@ class LinearProgram:
     """Minimise cost'x subject to M x >= floor and x >= 0, where cost >= 0.
 
     `dual` is the system -M'u >= -cost, so each step written for one side also serves the other.
+    `width` is about the room between opposite rows, relative to their floors.
     """
 
     primal: System
     dual: System
     block: Callable[[Indices, Indices], Floats]
+    width: float
 
     def scaled_block(self, rows: Indices, columns: Indices) -> Floats:
         """Some entries of M, brought near 1."""

@@ -16,7 +16,6 @@ from robustslope.solving.highs import new_highs, run_highs
 from robustslope.solving.settings import Settings
 
 ACCURACY = 1e-11
-ROW_FACTOR = 2.0**13  # HiGHS's tolerances are absolute, and bounds can be far narrower than g
 HIGHS_OPTIONS = {
     "presolve": "off",
     "solver": "simplex",
@@ -51,6 +50,8 @@ class RestrictedSolver:
         ):
             if name == "HIGHS":
                 point = self._with_highs(block, floor, cost, basis, settings)
+                if point is None and basis.rows.size:  # it may refuse a nearly singular start
+                    point = self._with_highs(block, floor, cost, Submatrix(), settings)
             else:
                 point = _without_basis(name, block, floor, cost, settings)
             if point is not None:
@@ -59,10 +60,14 @@ class RestrictedSolver:
         return None
 
     def _with_highs(
-        self, block: Floats, floor: Floats, cost: Floats, basis: Submatrix, settings: Settings
+        self,
+        block: Floats,
+        floor: Floats,
+        cost: Floats,
+        basis: Submatrix,
+        settings: Settings,
     ) -> Iterate | None:
         highs, (m, k) = self._highs, block.shape
-        block, floor = block * ROW_FACTOR, floor * ROW_FACTOR
         highs.passModel(
             *(k, m, block.size, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0),
             *(cost, np.zeros(k), np.full(k, np.inf), floor, np.full(m, np.inf)),
@@ -80,7 +85,7 @@ class RestrictedSolver:
             # Unknown: an ill-conditioned basis misses a tolerance, which the polish may mend.
             return Iterate(
                 np.array(solution.col_value),
-                np.array(solution.row_dual) * ROW_FACTOR,
+                np.array(solution.row_dual),
                 self._basis(),
             )
         # Asked for a ray that it does not have, HiGHS would solve again, in this thread.

@@ -13,7 +13,9 @@ FEWEST_ADDED = 10
 ADDED = 0.4  # rows and columns per round, relative to the size of the basis
 KEPT = 0.5  # the same for those outside the basis that stay
 GROWTH = 1.1  # the working set is pruned only when the basis has grown by this, so the loop ends
-VIOLATION = 1e-11  # what is smaller, in scaled units, is left to the polish
+NARROW, NO_WIDTH = 1e-2, 1e-7  # between these widths, rows are magnified
+MOST_MAGNIFIED = 1e4
+VIOLATION = 1e-8  # what is smaller, in scaled units, is left to the polish
 LARGEST = 1e12  # solvers take larger numbers for infinity
 LARGE_BASIS = 80  # from here on, rounds that need many pivots are only estimated
 FEW_JOINED = 6  # rows and columns; so few need few pivots
@@ -34,7 +36,9 @@ def generate(
     """
     primal, dual = program.primal, program.dual
     floor_unit, cost_unit = program.units()
-    row_unit, column_unit = primal.scale * floor_unit, dual.scale * cost_unit
+    # Tolerances are absolute. Equations keep loose ones, since most of them may be redundant.
+    zoom = np.clip(NARROW / program.width, 1, MOST_MAGNIFIED) if program.width > NO_WIDTH else 1
+    row_unit, column_unit = primal.scale * floor_unit / zoom, dual.scale * cost_unit
     floor, cost = np.maximum(primal.floor / row_unit, -LARGEST), -dual.floor / column_unit
     point, (rows, columns) = _first_set(program, start)
     pruned_at = point.basis.rows.size
@@ -45,17 +49,17 @@ def generate(
             BYTES_PER_ENTRY * rows.size * columns.size,
             "A larger eps or delta gives a sparser solution.",
         )
-        block = program.scaled_block(rows, columns)
+        block = program.scaled_block(rows, columns) * zoom
         restricted = block, floor[rows], np.minimum(cost[columns], LARGEST)
         size, estimate = point.basis.rows.size, None
-        if size > LARGE_BASIS and joined > FEW_JOINED:
+        if size > LARGE_BASIS and joined > FEW_JOINED and program.width > NO_WIDTH:
             estimate = interior_point(*restricted, ROUGH if 2 * joined > size else FINE, settings)
         basis = Submatrix(*map(np.searchsorted, (rows, columns), point.basis))
         if (claim := estimate or solver.solve(*restricted, basis, settings)) is None:
             break
         basis = Submatrix(rows[claim.basis.rows], columns[claim.basis.columns])
         count = max(FEWEST_ADDED, int(ADDED * basis.rows.size))
-        u = scattered(claim.u * cost_unit / primal.scale[rows], rows, floor.size)
+        u = scattered(claim.u * (cost_unit * zoom) / primal.scale[rows], rows, floor.size)
         if claim.x is None:  # more columns may restore feasibility
             point = Iterate(point.x, point.u, basis)
             rates = np.where(cost < np.inf, dual.product(u) / column_unit, np.inf)

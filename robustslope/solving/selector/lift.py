@@ -53,7 +53,11 @@ class Lift:
             floor_size=self.cost,
             scale=self._column_scale,
         )
-        return LinearProgram(self._primal, dual, self._block)
+        reach, size = (
+            np.abs(self.map.target).max() or 1.0,
+            self._primal.scale[0] * self._column_scale[0],
+        )
+        return LinearProgram(self._primal, dual, self._block, self.eps / reach + self.growth / size)
 
     def coefficients(self, x: Floats) -> Floats:
         """b, on the design's scale."""

@@ -34,7 +34,11 @@ Selected = Solution[SelectorProblem]
 def refined(
     first: Selected, solve: Callable[[SelectorProblem], Selected | None], tol: float
 ) -> Selected:
-    """`first` with every coefficient pinned. If one may still be hidden, the gap is infinite."""
+    """`first` with every coefficient pinned. If one may still be hidden, the gap is infinite.
+
+    Raises:
+        InfeasibleError: Only rounding error made `first` look feasible.
+    """
     problem, rest, result = first.problem, first, first
     taken: list[Floats] = []
     for _ in range(MOST_ROUNDS):
@@ -45,13 +49,15 @@ def refined(
         large = terms > 2 * LEFT * terms.sum()
         left = LEFT * terms.sum() / np.where(large, sizes, 1)
         taken.append(np.where(large, rest.coef - np.sign(rest.coef) * left, 0))
-        remainder, level = _remainder(problem, taken)
         try:
-            found, signs = solve(remainder), np.sign(sum(taken))
+            solved = _with_signs_kept(problem, taken, solve)
         except InfeasibleError:
+            if hides and not problem.growth and not _is_noiseless(first):
+                raise  # the remainder had every point that the problem has
             break
-        if found is None or (found.coef * signs <= 0)[signs != 0].any():
+        if solved is None:
             break
+        found, level = solved
         if found.gap > tol and not hides and (result.gap <= tol or len(taken) > 1):
             break
         rest, coef = found, exact_sum([found.coef, *taken]) + 0.0
@@ -65,10 +71,30 @@ def refined(
             unique=found.unique,
             notes=(*found.notes, NOTE),
         )
-    is_noiseless = _width(first) == 0 and _step_to_exact_fit(first, PINNED) is not None
+    is_noiseless = _is_noiseless(first)
     if is_noiseless and first.gap <= tol < result.gap:
         return first
     return replace(result, gap=np.inf) if hides and not is_noiseless else result
+
+
+def _with_signs_kept(
+    problem: SelectorProblem,
+    taken: list[Floats],
+    solve: Callable[[SelectorProblem], Selected | None],
+) -> tuple[Selected, float] | None:
+    """The solved remainder. A coefficient that it drives to zero or beyond is put back."""
+    while (signs := np.sign(exact_sum(taken))).any():
+        remainder, level = _remainder(problem, taken)
+        found = solve(remainder)
+        if found is None or not (lost := (found.coef * signs <= 0) & (signs != 0)).any():
+            return found and (found, level)
+        for each in taken:
+            each[lost] = 0
+    return None
+
+
+def _is_noiseless(solution: Selected) -> bool:
+    return _width(solution) == 0 and _step_to_exact_fit(solution, PINNED) is not None
 
 
 def _width(solution: Selected) -> float:
@@ -128,12 +154,14 @@ def _remainder(problem: SelectorProblem, taken: list[Floats]) -> tuple[SelectorP
     while data.intercept and abs(level := float(np.median(y))) > GAIN * np.ptp(y):
         levels.append(-level)
         y = exact_product(data.X, *negated, plus=[data.y, *levels])
-    data = replace(data, y=y)
+    data, region = replace(data, y=y), problem.region.moved(taken)
+    if not (problem.growth or region.signs.all()):  # so that the remainder rules nothing out
+        region = replace(region, name="custom", signs=region.signs | (total != 0))
     remainder = replace(
         problem,
         data=data,
         map=problem.map.moved(data.centred_y, total * data.scale),
         eps=problem.eps + problem.growth * problem.objective(total),
-        stated_region=problem.region.moved(taken),
+        stated_region=region,
     )
     return remainder, -sum(levels)
