@@ -68,7 +68,7 @@ class Certifier:
         column_sizes = np.abs(form.q) + curvature + self._transposed @ np.abs(z)
         value = form.objective(x)
         quadratic = float(x @ (form.P @ x))
-        gap = abs(quadratic + form.q @ x + form.penalty(x) + form.b @ z)
+        gap = abs(quadratic + form.penalty(x) + float(form.q @ x + form.b @ z))
         terms = float(np.abs(x) @ (curvature / 2 + np.abs(form.q))) + form.penalty(x)
         size = max(abs(value), abs(value - form.offset)) or terms
         rounding = allowance(float(row_sizes @ np.abs(z) + column_sizes @ np.abs(x)))
@@ -95,7 +95,7 @@ class Certifier:
         form, sizes = self.form, np.abs(z)
         errors = np.abs(form.transposed @ z), self._transposed @ sizes
         cone_sizes = _per_cone(form.cones, sizes)
-        gain = -(form.b @ z), np.abs(form.b) @ sizes
+        gain = -float(form.b @ z), float(np.abs(form.b) @ sizes)
         return self._is_ray(errors, (z, cone_sizes, True), gain, tol)
 
     def proves_unbounded(self, direction: Floats, tol: float) -> bool:
@@ -103,7 +103,7 @@ class Certifier:
         form, sizes = self.form, np.abs(direction)
         errors = np.abs(form.P @ direction), self._P @ sizes
         cone_sizes = _per_cone(form.cones, self._A @ sizes)
-        gain = -(form.q @ direction + form.penalty(direction)), np.abs(form.q) @ sizes
+        gain = -float(form.q @ direction) - form.penalty(direction), float(np.abs(form.q) @ sizes)
         return self._is_ray(errors, (-(form.A @ direction), cone_sizes, False), gain, tol)
 
     def _is_ray(

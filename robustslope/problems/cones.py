@@ -93,7 +93,7 @@ class Cones:
         sizes = np.concatenate([np.ones(self.linear, dtype=np.intp), self.second_order, others])
         return np.repeat(np.arange(sizes.size), sizes)
 
-    def sums(self, v: Floats) -> Floats:
+    def sums(self, v: np.ndarray) -> np.ndarray:
         """The sum of v over each second-order cone."""
         return np.add.reduceat(v[self.second_order_rows], self.heads - self.linear)
 

@@ -50,13 +50,13 @@ class Clusters(NamedTuple):
     Attributes:
         label: The direction that each variable is in, or -1 where it is zero.
         entry: Its entry in that direction.
-        count: The number of directions.
+        size: The number of directions.
         gradient: Of the norms, along those directions.
     """
 
     label: Indices
     entry: Floats
-    count: int
+    size: int
     gradient: Floats
 
     @classmethod
@@ -79,7 +79,7 @@ class Clusters(NamedTuple):
 
     def pool(self, v: Floats) -> Floats:
         """U'v."""
-        return np.bincount(self.label + 1, self.entry * v, self.count + 1)[1:].astype(float)
+        return np.bincount(self.label + 1, self.entry * v, self.size + 1)[1:].astype(float)
 
     def expand(self, values: Floats) -> Floats:
         """U values."""

@@ -47,7 +47,8 @@ class LinearSystem:
         place[self._dense], place[self._sparse] = np.arange(d), d + np.arange(s)
         i, j = place[i], place[j]
         top = i < d
-        upper = np.bincount(i[top] * size + j[top], values[top], d * size).reshape(d, size)
+        sums = np.bincount(i[top] * size + j[top], values[top], d * size)
+        upper = np.asarray(sums, dtype=float).reshape(d, size)
         self._basis = _orthogonalise(upper, place[self._turned], shift[self._turned])
         self._corner, self._border = upper[:, :d], upper[:, d:]
         schur = self._corner
