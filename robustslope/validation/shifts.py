@@ -1,7 +1,7 @@
 """The best intercept and shifts for thousands of error vectors at once.
 
-At an intercept c and a softness s, the best shifts are a proximal map. With its pattern held, c and
-s have closed forms, and so a few rounds settle all three. What does not settle is solved alone.
+At an intercept c and a softness s, a proximal step gives the shifts' pattern. With that held, they,
+c and s have closed forms, and so a few rounds settle all three. What does not settle is solved alone.
 """
 
 import numpy as np
@@ -33,12 +33,16 @@ def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tup
         level = _sorted_median(errors, w, weights) if is_free else level
         return level, errors - level[:, None]
     reach, last = spread.copy(), np.zeros(count)
-    for _ in range(ROUNDS if problem.sample_weight is None or not np.ptp(weights) else 0):
+    inverse = np.divide(1, w, out=np.zeros(n), where=w > 0)
+    shifts[:] = errors - level[:, None]
+    for _ in range(ROUNDS):
         if rows.size == 0:
             break
-        left, s = errors[rows] - level[rows, None], softness[rows]
-        shifts[rows], slopes, ones = _prox_rows(left, s, weights)
+        left, s, old = (errors[rows] - level[rows, None]) * (w > 0), softness[rows], shifts[rows]
+        clusters = _Clusters(w * old + left - old * (w > 0), s, weights, inverse)
+        shifts[rows] = clusters.means(left) - s[:, None] * (slopes := clusters.slopes())
         unexplained = left - shifts[rows] - s[:, None] * slopes
+        ones = (w > 0) - clusters.means(np.ones(left.shape))
         curvature = ones @ w
         # The step of c is offset + drift * s. Where no row is left to feel c, it is a long one.
         offset, drift = (is_free * (x @ w) / curvature.clip(1e-6) for x in (unexplained, slopes))
@@ -54,33 +58,51 @@ def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tup
         last[rows] = step = step.clip(-reach[rows], reach[rows])
         small = SETTLED * spread[rows]
         is_moving = (np.abs(step) >= small) | (np.abs(new - s) >= n * small)
+        is_moving |= np.abs(clusters.prox - w * shifts[rows]).max(axis=1) >= 1e3 * small
+        shifts[rows] -= step[:, None] * (1 - ones) + (new - s)[:, None] * slopes
+        level[rows] += step
+        softness[rows] = new
         rows = rows[is_moving]
-        level[rows] += step[is_moving]
-        softness[rows] = new[is_moving]
     for row in rows:
         level[row], shifts[row] = _solved(problem, errors[row], is_free)
     return level, shifts
 
 
-def _prox_rows(v: Floats, steps: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's prox, each entry's signed mean weight, and what the clusters leave of ones."""
-    order = np.argsort(-np.abs(v), axis=1) + v.shape[1] * np.arange(len(v))[:, None]
-    ranked = v.ravel()[order]
-    signs, excess = np.sign(ranked).ravel(), np.abs(ranked) - steps[:, None] * weights
-    # Each row is put below the one before, so that one call pools them all.
-    units = np.abs(excess).max(axis=1, keepdims=True, initial=1e-300)
-    stairs = excess / units - 3 * np.arange(len(v))[:, None]
-    edges = isotonic_regression(stairs.ravel(), increasing=False).blocks
-    counts = np.diff(edges)
-    sizes = np.add.reduceat(excess.ravel(), edges[:-1]) / counts
+class _Clusters:
+    """The prox of each row of v, and the shifts whose w * shift has its pattern."""
 
-    def by_entry(sums: Floats) -> Floats:
-        values = np.empty(v.size)
-        values[order.ravel()] = signs * np.repeat(sums * (sizes > 0) / counts, counts)
-        return values.reshape(v.shape)
+    def __init__(self, v: Floats, steps: Floats, weights: Floats, inverse: Floats) -> None:
+        count, n = self._shape = v.shape
+        order = np.argsort(-np.abs(v), axis=1)
+        self._order = (order + n * np.arange(count)[:, None]).ravel()
+        ranked = v.ravel()[self._order]
+        self._signs, self._weights = np.sign(ranked), np.tile(weights, count)
+        excess = np.abs(ranked).reshape(v.shape) - steps[:, None] * weights
+        # Each row is put below the one before, so that one call pools them all.
+        units = np.abs(excess).max(axis=1, keepdims=True, initial=1e-300)
+        stairs = excess / units - 3 * np.arange(count)[:, None]
+        self._edges = isotonic_regression(stairs.ravel(), increasing=False).blocks
+        sizes = self._sums(excess.ravel()) / np.diff(self._edges)
+        self.prox = self._by_entry(sizes.clip(0))
+        self._inverse = inverse
+        self._share = (sizes > 0) / self._sums(inverse[order].ravel()).clip(1e-300)
 
-    slopes = by_entry(np.add.reduceat(np.tile(weights, len(v)), edges[:-1]))
-    return by_entry(sizes * counts), slopes, 1 - by_entry(np.add.reduceat(signs, edges[:-1]))
+    def means(self, values: Floats) -> Floats:
+        """The shifts with this pattern that are nearest to `values`."""
+        sums = self._sums(self._signs * values.ravel()[self._order])
+        return self._by_entry(sums * self._share) * self._inverse
+
+    def slopes(self) -> Floats:
+        """How fast the penalty draws each shift towards zero as the softness grows."""
+        return self._by_entry(self._sums(self._weights) * self._share) * self._inverse
+
+    def _sums(self, ranked: Floats) -> Floats:
+        return np.add.reduceat(ranked, self._edges[:-1])
+
+    def _by_entry(self, by_cluster: Floats) -> Floats:
+        values = np.empty(self._order.size)
+        values[self._order] = self._signs * np.repeat(by_cluster, np.diff(self._edges))
+        return values.reshape(self._shape)
 
 
 def _sorted_median(errors: Floats, w: Floats, weights: Floats) -> Floats:

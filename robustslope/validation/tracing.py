@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from robustslope.arrays import Floats, Indices, Mask, frozen
@@ -71,6 +72,8 @@ def trace(problem: Subject, iterates: Any, *, times: Any = None, tol: float = TO
         times: The seconds at which each was reached, for `plot_traces`.
         tol: A coefficient below this share of a typical one counts as zero.
     """
+    if isinstance(problem, cp.Problem):
+        raise ValueError("trace takes what a builder returned; for a cvxpy program, use check.")
     tol, reference = as_probability(tol, "tol"), reference_for(problem)
     if reference is None:
         raise ValueError("The problem is infeasible, so there is no solution to measure against.")

@@ -82,7 +82,11 @@ def audit(
     groups = groups_of(runs, start + EXPLAINING * seconds)
     if groups and groups[-1].kind == UNDECIDED:
         groups += by_convergence(
-            bench, longer, groups.pop(), bool(groups), start + PROBING * seconds
+            bench,
+            longer,
+            groups.pop(),
+            any(each.causes for each in groups),
+            start + PROBING * seconds,
         )
     end, found = max(start + seconds, time.monotonic() + (1 - PROBING) * seconds), []
     for number, group in enumerate(groups):

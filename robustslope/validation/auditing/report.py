@@ -138,7 +138,7 @@ class Report(Summarised):
 
     def _repr_html_(self) -> str:
         return self.summary().html() + "".join(
-            f"{each._repr_html_()}<pre>{escape(_shown(each, n))}</pre>"
+            f"<hr>{each._repr_html_()}<pre><code>{escape(_shown(each, n))}</code></pre>"
             for n, each in enumerate(self.failures, 1)
         )
 
