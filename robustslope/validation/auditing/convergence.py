@@ -26,8 +26,8 @@ FEWEST_PROBED = 3  # failures, even when time is up
 
 FINDINGS = {
     UNITS: "The solver is right once y is rescaled: a tolerance or a threshold is absolute.",
-    WRONG_POINT: "The solver is at rest there: when X b is added to y, its answer b exactly "
-    "doubles. No known mistake explains it.",
+    WRONG_POINT: "The solver rests there, or in a steady cycle: when X b is added to y, its answer "
+    "b exactly doubles. No known mistake explains it.",
     NOT_CONVERGED: "The error all but vanishes on a well-conditioned problem with the same "
     "solution. Give the solver more iterations or a tighter tolerance, or check its step size.",
     UNDECIDED: "No known mistake explains this, and it is not clear whether the solver converged.",

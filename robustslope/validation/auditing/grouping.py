@@ -119,7 +119,7 @@ def _best_causes(
         tested = sum(each.misfit(cause) is not None for each in tests)
         weight = sum(_freedom(each) > cause.is_vague for each in fitting)
         is_shown = weight > 2 or (is_first and weight == tested > cause.is_vague)
-        is_rare = 3 * len(fitting) < tested or 4 * len(runs) < total
+        is_rare = 2 * len(fitting) < tested or 4 * len(runs) < total
         if not is_shown or 5 * len(fitting) < tested or (cause.is_vague and is_rare):
             continue
         # A mistake may sit in a branch, such as the one that standardises.
@@ -137,7 +137,8 @@ def _best_causes(
 
 def _freedom(evidence: Evidence) -> int:
     """How many distinct numbers a cause has to predict."""
-    return np.unique(np.abs(evidence.coef[evidence.coef != 0]).astype(np.float32)).size
+    sizes = np.abs(evidence.coef[evidence.coef != 0])
+    return np.unique(np.log(sizes).round(6)).size
 
 
 def _spread(items: Sequence[Evidence], count: int) -> list[Evidence]:

@@ -58,7 +58,8 @@ def random_arguments(
     }
     arguments |= {name: values[name] for name in takes if name in values}
     if "intercept" in chosen:
-        arguments |= {"X": X + rng.integers(-1, 3, p), "y": arguments["y"] + rng.integers(-9, 20)}
+        arguments |= {"X": np.round(X + rng.integers(-1, 3, p), 1)}
+        arguments["y"] = np.round(arguments["y"] + rng.integers(-9, 20), 1)
     if "sparse" in chosen:
         arguments["X"] = sparse.csc_array(arguments["X"])
     if "sample_weight" in chosen and "sample_weight" in takes:

@@ -20,9 +20,10 @@ def shrunk(bench: Bench, run: Run, still_fails: Callable[[Run], bool], deadline:
     """The simplest failing run that is found by the deadline."""
     tries = 0
 
-    def accept(changes: Arguments) -> bool:
+    def accept(changes: Arguments, is_optional: bool = True) -> bool:
         nonlocal run, tries
-        if (tries := tries + 1) > MOST_TRIES or time.monotonic() > deadline:
+        tries += 1
+        if is_optional and (tries > MOST_TRIES or time.monotonic() > deadline):
             return False
         arguments = {k: v for k, v in (run.arguments | changes).items() if v is not None}
         attempt = bench.run(run.name, arguments)
@@ -47,8 +48,8 @@ def shrunk(bench: Bench, run: Run, still_fails: Callable[[Run], bool], deadline:
             accept(WITHOUT[option] or {"X": dense(run.arguments["X"])})
         drop(1, _with_columns)
         drop(0, _with_rows)
-    for name in run.arguments:
-        any(accept({name: value}) for value in _rounder(run.arguments[name]))
+    for name in run.arguments:  # a few tries, so they are made even when time is up
+        any(accept({name: value}, is_optional=False) for value in _rounder(run.arguments[name]))
     for name in ("X", "y"):
         for place in range(size if (size := np.size(run.arguments[name])) <= FEW_ENTRIES else 0):
             any(accept({name: value}) for value in _simpler_entry(run.arguments[name], place))

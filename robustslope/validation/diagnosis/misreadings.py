@@ -231,8 +231,8 @@ for _end, _j in (("first", 0), ("last", -1)):
 
 @_cause(
     "columns left out",
-    "The answer is optimal among the columns that it uses, but others should have joined: a "
-    "screening rule, working set or loop drops columns and never checks them again.",
+    "The answer is optimal among the columns that it uses, but others should have joined. Something "
+    "holds them at zero: a screening rule or working set with no last check, a loop or a prox.",
     vague=True,
 )
 def _(evidence: Evidence) -> Iterable[float | None]:
@@ -422,7 +422,8 @@ def _(evidence: Evidence) -> Iterable[float]:
 
 @_cause(
     "answer rescaled",
-    "The answer is a multiple of the solution: look at the last step.",
+    "The answer is a multiple of the solution: X'X and X'y are normalised differently, or a "
+    "factor is applied at the end.",
     vague=True,
 )
 def _(evidence: Evidence) -> Iterable[float]:
