@@ -267,7 +267,9 @@ def test_a_vanishingly_small_answer_gets_a_verdict(name):
 
 
 @pytest.mark.parametrize("size", [1e9, 1e15, 1e20])
-@pytest.mark.parametrize("build", [rs.lasso, rs.sqrt_slope, partial(rs.robust_sqrt_slope, mu=0.2)])
+@pytest.mark.parametrize(
+    "build", [rs.lasso, rs.sqrt_slope, partial(rs.robust_sqrt_slope, mu=0.2), rs.dantzig]
+)
 def test_a_fill_value_that_a_dummy_absorbs_hides_no_error(build, size):
     site = np.arange(40) < 12
 

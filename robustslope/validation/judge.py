@@ -153,8 +153,9 @@ def _caveats(reference: Solution[Any], verdict: Verdict, strict: bool) -> Iterat
             )
     if strict and not reference.unique:
         yield "The optimum is not proved unique, so strict has no one support to compare with."
-    if sizes.fit_rounding > limit * sizes.fit:
+    is_pinned = reference.unique or hasattr(reference.problem, "lam")
+    if (rounding := sizes.fit_rounding if is_pinned else sizes.sum_rounding) > limit * sizes.fit:
         yield (
             f"Rounding in data of this range hides relative errors below "
-            f"{sizes.fit_rounding / sizes.fit:.0e}."
+            f"{rounding / sizes.fit:.0e}."
         )

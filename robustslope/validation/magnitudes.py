@@ -25,8 +25,9 @@ class Magnitudes:
     Attributes:
         fit: The length of a typical change of the fitted values: that of the noise, but no more
             than the largest column's contribution. Without noise, the smallest contribution.
-        fit_rounding: The length of the rounding error in the fitted values. Under a penalty, a
-            huge term adds nothing to it, and so excuses no error in the others.
+        fit_rounding: The length of the rounding error in the fitted values. A huge term adds
+            nothing to it, and so excuses no error in the others.
+        sum_rounding: The same with every term, for what cannot be measured as a difference.
         typical: For each coefficient, the change that moves the fit by `fit`, but no more than
             the largest coefficient.
         coef: For each coefficient, the larger of its own size and `typical`.
@@ -36,6 +37,7 @@ class Magnitudes:
 
     fit: float
     fit_rounding: float
+    sum_rounding: float
     typical: Floats
     coef: Floats
     coef_rounding: Floats
@@ -63,7 +65,8 @@ class Magnitudes:
             typical = np.minimum(typical, largest)
             reach = typical / fit
         coef_rounding = rounding * reach + allowance(sizes)
-        return cls(float(fit), rounding, typical, np.maximum(sizes, typical), coef_rounding)
+        whole = allowance(float(terms.sum()))
+        return cls(float(fit), rounding, whole, typical, np.maximum(sizes, typical), coef_rounding)
 
     def relative_fit(self, error: Any) -> Any:
         """The length of an error in the fitted values, beyond rounding, over `fit`."""
@@ -86,17 +89,21 @@ def worst(errors: Floats, sizes: Floats | float) -> Any:
 
 
 def _largest_term(reference: Solution[Any], noise: float, parts: Floats) -> float:
-    """The most that one term counts for. Only a penalty shows that small terms are no rounding."""
+    """The most that one term counts for.
+
+    A residual that a penalty or a bound holds open is no rounding error, however small beside y.
+    """
     problem, data = reference.problem, reference.problem.data
-    if not hasattr(problem, "lam"):
-        return np.inf
-    if not problem.lam.any():
+    if np.any(getattr(problem, "lam", 0)):
+        softness = problem.loss.softness(data.length(reference.residual))
+        weighted = reference.residual * (1 if data.weights is None else data.weights)
+        is_open = np.abs(weighted - softness * reference.dual).sum() < np.abs(weighted).sum() / 2
+        usual = noise if is_open and noise else float(np.median(parts)) if parts.size else 0.0
+    elif getattr(problem, "eps", 0) > 0:
+        usual = noise
+    else:
         rows = abs(data.X) @ np.abs(reference.coef) + abs(reference.intercept)
-        return DOMINANT**2 * data.y.size**0.5 * float(np.median(rows[data.counted])) or np.inf
-    softness = problem.loss.softness(data.length(reference.residual))
-    weighted = reference.residual * (1 if data.weights is None else data.weights)
-    is_noisy = np.abs(weighted - softness * reference.dual).sum() < np.abs(weighted).sum() / 2
-    usual = noise if is_noisy and noise else float(np.median(parts)) if parts.size else 0.0
+        usual = data.y.size**0.5 * float(np.median(rows[data.counted]))
     return DOMINANT**2 * usual or np.inf
 
 

@@ -62,8 +62,7 @@ def penalised_errors(reference: Reference, answer: Answer, sizes: Magnitudes) ->
     slack = penalty_change - step @ products - np.abs(step) @ noise - penalty_rounding
     drifts = (
         sizes.relative_fit(np.sqrt(misfit**2 @ w)),
-        sizes.relative_coef(np.where(is_stray & (reference.coef == 0), answer.coef, 0)),
-        sizes.relative_coef(np.where(is_stray & (reference.coef * b < 0), answer.coef, 0)),
+        sizes.relative_coef(np.where(is_stray & (reference.coef * b <= 0), answer.coef, 0)),
         relative(slack, problem.penalty(sizes.typical, np.zeros(w.size)) or np.inf),
     )
     is_below = problem.region.is_reals < (excess < 0)  # only an infeasible point can be

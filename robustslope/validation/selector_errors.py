@@ -30,10 +30,10 @@ def selector_errors(reference: Reference, answer: Answer, sizes: Magnitudes) -> 
         if problem.has_free_intercept:
             residual = residual - offset
         else:
-            drift = sizes.relative_fit(abs(offset) * root)
+            drift = relative(abs(offset) * root - 2 * sizes.sum_rounding, sizes.fit)
     width = problem.growth * (reference.objective + change[:, None]) + problem.eps
     row_sizes = problem.map.sizes[0] / root
-    rounding = 2 * (row_sizes * sizes.fit_rounding + allowance(width))
+    rounding = 2 * (row_sizes * sizes.sum_rounding + allowance(width))
     widths = np.maximum(
         problem.growth * reference.objective + problem.eps, NARROWEST * row_sizes * sizes.fit
     )

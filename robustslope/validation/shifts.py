@@ -1,7 +1,7 @@
 """The best intercept and shifts for thousands of error vectors at once.
 
-At an intercept c and a softness s, a proximal step gives the shifts' pattern. With that held, they,
-c and s have closed forms, and so a few rounds settle all three. What does not settle is solved alone.
+At an intercept c and a softness s, a proximal step gives the shifts' pattern. With that held, the
+shifts, c and s have closed forms, and so a few rounds settle them. What does not is solved alone.
 """
 
 import numpy as np

@@ -9,7 +9,8 @@ from robustslope.solving.solution import Solution
 from robustslope.validation.answer import Answer
 from robustslope.validation.diagnosis.causes import BETTER, EXACT, SECONDS, Cause, Evidence
 from robustslope.validation.diagnosis.fixed_points import FIXED_POINTS
-from robustslope.validation.diagnosis.misreadings import EXTRAS, MISREADINGS
+from robustslope.validation.diagnosis.garblings import EXTRAS, GARBLINGS
+from robustslope.validation.diagnosis.misreadings import MISREADINGS
 from robustslope.validation.diagnosis.multiples import Multiple, multiples
 from robustslope.validation.magnitudes import Magnitudes
 from robustslope.validation.measures import domain_violation
@@ -43,7 +44,7 @@ def supported_causes(evidence: Evidence) -> list[Cause]:
     if evidence.bare.ok and evidence.verdict.error > evidence.verdict.tol:
         causes: list[Cause] = [*EXTRAS]
     elif evidence.coef.any():
-        causes = [*dict.fromkeys(multiples(evidence)), *MISREADINGS, *FIXED_POINTS]
+        causes = [*dict.fromkeys(multiples(evidence)), *MISREADINGS, *GARBLINGS, *FIXED_POINTS]
     else:  # nearly any mistake can give zero, so only the levels are tried
         causes = [m for m in multiples(evidence) if m.is_vague or m.parameters == ("mu",)]
     return [cause for cause in causes if evidence.supports(cause)]

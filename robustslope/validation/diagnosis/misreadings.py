@@ -1,4 +1,4 @@
-"""Causes that make a solver solve another problem, or garble a right solution on its way out."""
+"""Causes that make a solver solve another problem."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,6 @@ from robustslope.validation.measures import domain_violation, measure
 from robustslope.validation.statements import Arguments, restated
 
 MOST_COPIED = 10_000_000  # entries of X; a diagnosis is not worth a copy of more
-FEW_DECIMALS = 4  # as many as jsonlite writes by default
 
 Test = Callable[[Evidence], Iterable[float | None]]
 
@@ -51,8 +50,16 @@ class Misreading(Cause):
 MISREADINGS: list[Misreading] = []
 
 
-def _cause(name: str, sentence: str, family: type = object, vague: bool = False) -> Callable:
-    return lambda test: MISREADINGS.append(Misreading(name, sentence, family, test, vague))
+def registrar(causes: list[Misreading]) -> Callable[..., Callable[[Test], None]]:
+    """A decorator that adds a test to `causes`, given its name and sentence."""
+
+    def register(name: str, sentence: str, family: type = object, vague: bool = False) -> Any:
+        return lambda test: causes.append(Misreading(name, sentence, family, test, vague))
+
+    return register
+
+
+_cause = registrar(MISREADINGS)
 
 
 def _solves(
@@ -65,26 +72,6 @@ def _solves(
         return (evidence.error_on(restated(problem, **each)) for each in changes(problem))
 
     _cause(name, f"The answer is optimal {clause}.", family)(test)
-
-
-def _returns(name: str, sentence: str, garble: Callable[[Floats, Any], Floats | None]) -> None:
-    """Register a mistake that is made on the right coefficients."""
-
-    def test(evidence: Evidence) -> Iterable[float]:
-        garbled = garble(evidence.reference.coef, evidence.problem.data)
-        return [] if garbled is None else [_misfit_of(evidence, garbled)]
-
-    _cause(name, sentence)(test)
-
-
-def _misfit_of(evidence: Evidence, predicted: Floats) -> float:
-    """The answer's error, times the share of its distance that the prediction leaves, squared."""
-    sizes = Magnitudes.of(evidence.reference)
-    left = min(float(sizes.relative_coef(evidence.coef - predicted)), 1e99)
-    if evidence.verdict.ok:
-        return left**2 * evidence.reference.unique
-    whole = float(sizes.relative_coef(evidence.coef - evidence.reference.coef))
-    return min(left / whole if whole else 1, 1) ** 2 * min(evidence.verdict.error, 1)
 
 
 def _if(condition: Any, *changes: Arguments) -> Sequence[Arguments]:
@@ -231,7 +218,7 @@ for _end, _j in (("first", 0), ("last", -1)):
 
 @_cause(
     "columns left out",
-    "The answer is optimal among the columns that it uses, but others should have joined. Something "
+    "The answer is optimal among the columns that it uses, but others should join. Something "
     "holds them at zero: a screening rule or working set with no last check, a loop or a prox.",
     vague=True,
 )
@@ -384,114 +371,3 @@ def _(evidence: Evidence) -> Iterable[float]:
         t = (reached - problem.eps) / problem.growth
         if verdict.objective * (1 + ROUGH) < t < reference.objective * (1 - ROUGH):
             yield 0.0
-
-
-# The way out.
-_returns("signs flipped", "Every sign is flipped.", lambda b, data: -b)
-_returns("signs lost", "The sizes are right, but the signs are lost.", lambda b, data: abs(b))
-_returns(
-    "negatives cut",
-    "The negative coefficients were set to zero afterwards.",
-    lambda b, data: b.clip(0),
-)
-_returns("order reversed", "The coefficients are in reverse order.", lambda b, data: b[::-1])
-_returns(
-    "left sorted",
-    "The coefficients are sorted by size, not in the order of the columns.",
-    lambda b, data: b[np.argsort(-np.abs(b * data.scale), kind="stable")],
-)
-_returns(
-    "left standardised",
-    "The coefficients are on the standardised scale; divide them by the column scales.",
-    lambda b, data: b * data.scale if data.standardize else None,
-)
-_returns(
-    "multiplied by the scales",
-    "The standardised coefficients were multiplied by the column scales; divide them instead.",
-    lambda b, data: b * data.scale**2 if data.standardize else None,
-)
-
-
-@_cause("rounded", "The answer is rounded. Write every digit; in R's jsonlite, digits = I(17).")
-def _(evidence: Evidence) -> Iterable[float]:
-    for decimals in range(FEW_DECIMALS, 1, -1):
-        rounded = np.round(evidence.reference.coef, decimals)
-        if rounded.any() and np.array_equal(np.round(evidence.coef, decimals), evidence.coef):
-            yield _misfit_of(evidence, rounded)
-
-
-@_cause(
-    "answer rescaled",
-    "The answer is a multiple of the solution: X'X and X'y are normalised differently, or a "
-    "factor is applied at the end.",
-    vague=True,
-)
-def _(evidence: Evidence) -> Iterable[float]:
-    optimal = evidence.reference.coef
-    if np.unique(np.abs(optimal[optimal != 0])).size > 1 and evidence.coef.any():
-        yield _misfit_of(evidence, optimal * (optimal @ evidence.coef) / (optimal @ optimal))
-
-
-@_cause(
-    "small coefficients cut",
-    "The answer is the solution with its smallest coefficients set to zero afterwards.",
-    vague=True,
-)
-def _(evidence: Evidence) -> Iterable[float]:
-    optimal, kept = evidence.reference.coef, evidence.coef != 0
-    for sizes in (np.abs(optimal), np.abs(optimal) * evidence.problem.data.scale):
-        if kept.any():
-            yield _misfit_of(evidence, optimal * (sizes >= sizes[kept].min()))
-
-
-@_cause(
-    "clipped afterwards", "The answer is the solution on the reals, clipped at zero afterwards."
-)
-def _(evidence: Evidence) -> Iterable[float]:
-    problem = evidence.problem
-    if problem.region.is_orthant and (free := evidence.solve(restated(problem, domain="reals"))):
-        yield _misfit_of(evidence, np.maximum(free.coef, 0))
-
-
-# What comes with right coefficients.
-def _error_with(evidence: Evidence, **changes: Any) -> float:
-    answer = replace(evidence.answer, **changes)
-    return measure(evidence.reference, answer, evidence.verdict.tol).error
-
-
-def _wrong_intercept(evidence: Evidence) -> Iterable[float]:
-    if _error_with(evidence, shift=None) > evidence.verdict.tol:
-        yield evidence.bare.error
-
-
-def _theta(evidence: Evidence) -> Iterable[float]:
-    if (shift := evidence.answer.shift) is not None:
-        yield _error_with(evidence, shift=shift * shift.size**0.5)
-
-
-def _wrong_shifts(evidence: Evidence) -> Iterable[float]:
-    if _error_with(evidence, intercept=None) > evidence.verdict.tol:
-        yield from (evidence.bare.error for e in _theta(evidence) if e > evidence.verdict.tol)
-
-
-EXTRAS = [
-    Misreading(
-        "wrong intercept",
-        "The coefficients are right, but the intercept is not. Give it for the columns as they "
-        "were passed, not for centred ones.",
-        object,
-        lambda evidence: _wrong_intercept(evidence) if evidence.bare.ok else (),
-    ),
-    Misreading(
-        "shifts as theta",
-        "The shifts are the paper's theta. Multiply them by sqrt(n), into the units of y.",
-        object,
-        _theta,
-    ),
-    Misreading(
-        "wrong shifts",
-        "The coefficients are right, but the shifts are not the best ones for them.",
-        object,
-        lambda evidence: _wrong_shifts(evidence) if evidence.bare.ok else (),
-    ),
-]

@@ -197,7 +197,7 @@ def _bisect(
     parameters: tuple[str, ...],
     multiples: list[float],
 ) -> Iterator[Guess]:
-    """Some of the increasing `multiples` with the candidate's J_lam, the nearest to 1 first."""
+    """Some of the increasing `multiples` with the answer's J_lam, the nearest to 1 first."""
 
     def penalty(coef: Floats) -> float:
         return problem.penalty(coef, np.zeros(problem.y.size))
