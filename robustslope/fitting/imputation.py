@@ -74,7 +74,7 @@ class FactorModel:
         """The mean and the covariance of each row's factors."""
         weighted = self.loadings / self.own_variance[:, None]
         precision = np.tensordot(seen, _outer(weighted, self.loadings), 1)
-        covariance = np.linalg.inv(precision + np.eye(weighted.shape[1]))
+        covariance = np.linalg.inv(precision + np.eye(weighted.shape[1])).astype(float, copy=False)
         return np.einsum("ikl,il->ik", covariance, values @ weighted), covariance
 
     def _improved(self, values: Floats, seen: Floats) -> "FactorModel":

@@ -104,10 +104,10 @@ class SelectorProblem(Problem):
         Its variables are `coef`, `t`, `fitted` (Z b, so that Z'Z is not formed) and, in the pure
         selector, `intercept`. Its first two constraints are the bound.
 
-        It is the stated problem when delta = 0 or the domain fixes every sign.
-        Otherwise it is **only a relaxation**, whose optimum solves the stated problem if
-        |b|_1 = t there. That always holds for `mu_selector` on the reals. `robustslope.solve`
-        solves the stated problem in every case.
+        It is the stated problem when delta = 0 or the domain fixes every sign. Otherwise it is
+        **only a relaxation**, whose optimum solves the stated problem if |b|_1 = t there. That
+        always holds for `mu_selector` on the reals. `robustslope.solve` solves the stated problem
+        in every case.
         """
         require_memory(
             "The whole selector program",

@@ -87,7 +87,7 @@ def _with_signs_kept(
         remainder, level = _remainder(problem, taken)
         found = solve(remainder)
         if found is None or not (lost := (found.coef * signs <= 0) & (signs != 0)).any():
-            return found and (found, level)
+            return None if found is None else (found, level)
         for each in taken:
             each[lost] = 0
     return None
@@ -110,19 +110,19 @@ def _rounding_matters(rest: Selected, whole_coef: Floats) -> tuple[bool, bool]:
     noise = allowance(target + rows * (columns @ np.abs(rest.coef * scale)))
     width = _width(rest)
     smallest = np.abs(whole_coef * scale * columns)[support].min()
-    hides = noise > HIDING * width
-    blurs = noise > PINNED * np.maximum(width, rows * smallest)
-    if not (hides | blurs).any():
+    hiding = noise > HIDING * width
+    blurring = noise > PINNED * np.maximum(width, rows * smallest)
+    if not (hiding | blurring).any():
         return False, False
     least = problem.map.target_sizes(rest.residual) + width
     if width == 0:  # a row that is fitted exactly would ask for rounds without end
         least = rows * (least[rows > 0] / rows[rows > 0]).max()
     avoidable = noise > GAIN * allowance(least)
-    hides, blurs = (hides & avoidable).any(), (blurs & avoidable).any()
+    hides, blurs = bool((hiding & avoidable).any()), bool((blurring & avoidable).any())
     # The rounding of noiseless data is no signal.
     if width == 0 and (hides or blurs) and (step := _step_to_exact_fit(rest, ROUNDING)) is not None:
         return False, bool((np.abs(step) > PINNED * np.abs(whole_coef[support])).any())
-    return bool(hides), bool(blurs)
+    return hides, blurs
 
 
 def _step_to_exact_fit(solution: Selected, share: float) -> Floats | None:
