@@ -127,3 +127,43 @@ def test_infeasibility_divergence_and_bad_input():
             rs.check(program, values)
     with pytest.raises(ValueError, match="pass only"):
         rs.check(program, np.zeros(6), intercept=1)
+
+
+@pytest.mark.parametrize("offset", [1e6, 1e10])
+def test_a_huge_variable_excuses_no_error_in_another(offset):
+    program, b, level = slope(y=Y + offset)
+    right = rs.solve(rs.slope(X, Y + offset, LAM, intercept=True))
+    assert rs.check(program, {b: right.coef}).ok
+    assert not rs.check(program, {b: np.zeros(6)}).ok
+    assert not rs.check(program, {b: 1.01 * right.coef, level: right.intercept}).ok
+
+
+def test_a_constant_inside_a_factor_hides_no_error():
+    b = cp.Variable(6)
+    program = cp.Problem(cp.Minimize((cp.sum_squares(Y - X @ b) + cp.norm1(b) + 1e15) / 30))
+    right = rs.solve(rs.lasso(X, Y, 1 / 60)).coef
+    assert rs.check(program, right).ok
+    assert not rs.check(program, 1.01 * right).ok
+
+
+def test_attributes_and_indicators_are_constraints():
+    S, x = cp.Variable((2, 2), symmetric=True), cp.Variable(2)
+    program = cp.Problem(cp.Minimize(cp.sum_squares(S[0] - [1, 0]) + cp.square(S[1, 1] - 1)))
+    assert rs.check(program, np.eye(2)).ok
+    assert "symmetric" in rs.check(program, [[1, 0], [7, 1]]).findings[0]
+    program = cp.Problem(
+        cp.Minimize(cp.sum_squares(x - [1, -1]) + cp.transforms.indicator([x >= 0]))
+    )
+    assert rs.check(program, [1, 0]).ok
+    assert rs.check(program, [1, -1]).violation > 0.1
+    with pytest.raises(ValueError, match="real variables"):
+        rs.check(cp.Problem(cp.Minimize(cp.abs(cp.Variable(complex=True)))), 0)
+
+
+def test_where_rounding_hides_the_objective_the_values_must_agree():
+    b, site = cp.Variable(7), np.arange(30) < 5
+    Z, y = np.c_[site, X], np.where(site, 1e15, Y)
+    program = cp.Problem(cp.Minimize(cp.sum_squares(y - Z @ b) / 60 + 0.05 * cp.norm1(b)))
+    right = rs.solve(rs.lasso(Z, y, 0.05)).coef
+    assert rs.check(program, right).ok
+    assert not rs.check(program, right * [1, 1.005, 1, 1, 1, 1, 1]).ok

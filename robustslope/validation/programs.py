@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.transforms.indicator import indicator
 
 from robustslope.arrays import Floats
 from robustslope.certificates.rounding import allowance
@@ -21,9 +24,12 @@ from robustslope.validation.magnitudes import CLEAR, relative
 from robustslope.validation.verdict import DIVERGED, Verdict, on_infeasibility
 
 PROBES = 4  # random moves of a typical size, which show what a typical error does
+MOST_PROBED = 5  # variables of one expression, the smallest first
+RANGE = 1e-9  # the least of those moves counts as at least this share of the largest
 DOMINANT = 10  # a term counts for at most this many times what such a move does to it
 COMPLETION_TOL = 1e-8  # the values found are only used to evaluate the program
 COMPARISONS = (cp.constraints.Equality, cp.constraints.Inequality)
+FACTORS = (DivExpression, MulExpression, NegExpression)
 
 Values = dict[cp.Variable, Floats]
 
@@ -56,6 +62,8 @@ def values_from(program: cp.Problem, given: Any) -> Values | None:
     if given is None:
         return None
     variables = program.variables()
+    if any(each.is_complex() for each in variables):
+        raise ValueError("check takes real variables; give the real and imaginary parts their own.")
     names = ", ".join(each.name() for each in variables[:10])
     if not isinstance(given, Mapping):
         main = [each for each in variables if each.name() == "coef" or len(variables) == 1]
@@ -85,35 +93,47 @@ def program_verdict(
         return on_infeasibility(reference, given is None, tol)
     if not all((np.abs(value) <= LARGEST).all() for value in given.values()):
         return Verdict(ok=False, tol=tol, reference=reference, findings=(DIVERGED,))
-    best, sizes = optimum.values, _typical_sizes(optimum.values)
-    rng = np.random.default_rng(0)
-    moves = [{v: sizes[v] * rng.standard_normal(v.shape) for v in best} for _ in range(PROBES)]
-    nearby = [{v: best[v] + move[v] for v in best} for move in moves]
+    program, best, sizes = (
+        _without_indicators(program),
+        optimum.values,
+        _typical_sizes(optimum.values),
+    )
     point, unreachable = _completed(program, given, best, sizes)
-
-    violation, broken = max(_violations(program, point, best, nearby), default=(0.0, ""))
+    violation, broken = max(_violations(program, point, best, sizes), default=(0.0, ""))
     if unreachable > tol:
         broken = f"No values of the other variables meet the constraints. {broken}"
     violation = max(violation, unreachable)
-    sign, terms = (-1 if isinstance(program.objective, cp.Maximize) else 1), _terms(program)
+
+    sign = -1 if isinstance(program.objective, cp.Maximize) else 1
+    terms = list(_terms(sign * program.objective.expr))
     middle = {variable: (point[variable] + best[variable]) / 2 for variable in best}
-    ours, theirs, between, *others = (
-        sign * np.array([_value(term, values).item() for term in terms])
-        for values in (best, point, middle, *nearby)
+    rng = np.random.default_rng(0)
+    blurred = {v: x + CLEAR * allowance(x) * rng.standard_normal(v.shape) for v, x in best.items()}
+    ours, theirs, between, nudged = (
+        np.array([_value(term, values).item() for term in terms])
+        for values in (best, point, middle, blurred)
     )
-    costs = _typical_change(ours, others)
-    size = np.minimum(np.abs(ours), DOMINANT * costs).sum()
-    size = size if size > CLEAR * allowance(costs.sum()) else costs.sum() or 1.0
+    costs = np.array([_typical_change(term, best, sizes).item() for term in terms])
+    is_zero = ~(np.abs(ours) > np.abs(nudged - ours))
+    own = np.where(is_zero, costs, np.minimum(np.abs(ours), DOMINANT * costs))
+    size = own[~is_zero].sum() or costs.sum() or 1.0
     rounding = allowance(np.abs(ours) * (theirs != ours))
     excess = float(np.nan_to_num((theirs - ours).sum(), nan=np.inf, posinf=np.inf))
     suboptimality = float(np.sign(excess) * relative(abs(excess) - rounding.sum(), size)) + 0.0
     # Between two optima every term is linear, however large the others are.
     with np.errstate(invalid="ignore"):
-        drift = float(relative((ours + theirs) / 2 - between - rounding, size / 2).max() ** 0.5)
+        bends = (ours + theirs) / 2 - between - rounding
+        drift = float(relative(bends, np.where(own > 0, own, size) / 2).max() ** 0.5)
 
     ok = -(tol**0.5) <= suboptimality <= tol and violation <= tol and drift <= tol**0.5
-    distance, furthest = max(_differences(given, best, sizes))
     findings = [broken] * (violation > tol)
+    # Where rounding in huge variables swamps a term, only the reference itself can be trusted.
+    if is_swamped := (is_zero & (np.abs(nudged - ours) > tol * costs) & (costs > 0)).any():
+        sizes = {v: min(sizes[v], np.abs(best[v]).max() or np.inf) for v in best}
+    distance, furthest = max(_differences(given, best, sizes))
+    if ok and is_swamped and distance > tol**0.5:
+        ok = False
+        findings.append("Rounding hides the objective here, so the values themselves must agree.")
     if not ok:
         findings.append(f"Furthest from the reference: {furthest}.")
     elif distance > tol**0.5:
@@ -132,7 +152,8 @@ def program_verdict(
 
 def _fixed(tree: Any, values: Values) -> Any:
     """A copy of an expression or a constraint with constants for some variables."""
-    return tree.tree_copy({id(variable): cp.Constant(value) for variable, value in values.items()})
+    own = [variable for variable in tree.variables() if variable in values]
+    return tree.tree_copy({id(variable): cp.Constant(values[variable]) for variable in own})
 
 
 def _value(expression: cp.Expression, values: Values) -> Floats:
@@ -140,9 +161,30 @@ def _value(expression: cp.Expression, values: Values) -> Floats:
         return np.asarray(dense(_fixed(expression, values).value), float)
 
 
-def _terms(program: cp.Problem) -> list[cp.Expression]:
+def _terms(total: cp.Expression) -> Iterator[cp.Expression]:
+    """The parts of a sum, also inside a constant factor."""
+    varying = (
+        [each for each in total.args if not each.is_constant()]
+        if isinstance(total, FACTORS)
+        else []
+    )
+    if isinstance(total, AddExpression):
+        for part in total.args:
+            yield from _terms(part)
+    elif len(varying) == 1 and varying[0].size == 1:
+        for term in _terms(varying[0]):
+            yield total.copy([term if each is varying[0] else each for each in total.args])
+    else:
+        yield total
+
+
+def _without_indicators(program: cp.Problem) -> cp.Problem:
+    """The same program, with each indicator of its objective among the constraints."""
     total = program.objective.expr
-    return total.args if isinstance(total, AddExpression) else [total]
+    parts = total.args if isinstance(total, AddExpression) else [total]
+    implied = [each for part in parts if isinstance(part, indicator) for each in part.args]
+    rest = sum((part for part in parts if not isinstance(part, indicator)), cp.Constant(0))
+    return cp.Problem(type(program.objective)(rest), [*program.constraints, *implied])
 
 
 def _typical_sizes(values: Values) -> dict[cp.Variable, float]:
@@ -162,10 +204,20 @@ def _typical_sizes(values: Values) -> dict[cp.Variable, float]:
     }
 
 
-def _typical_change(here: Floats, nearby: list[Floats]) -> Floats:
-    """The largest finite change of each entry."""
-    changes = np.abs(np.array(nearby) - here)
-    return changes.max(axis=0, where=np.isfinite(changes), initial=0)
+def _typical_change(part: cp.Expression, best: Values, sizes: dict[cp.Variable, float]) -> Floats:
+    """For each entry, what a typical error does in the variable that moves it least.
+
+    So a huge variable, such as the intercept of a huge response, excuses no error in the others.
+    """
+    rng, here, changes = np.random.default_rng(0), _value(part, best), []
+    for variable in sorted(part.variables(), key=sizes.__getitem__)[:MOST_PROBED]:
+        moves = sizes[variable] * rng.standard_normal((PROBES, *variable.shape))
+        moved = np.abs([_value(part, best | {variable: best[variable] + m}) - here for m in moves])
+        changes.append(moved.max(axis=0, where=np.isfinite(moved), initial=0))
+    every = np.reshape(changes, (-1, *here.shape))
+    most = every.max(axis=0, initial=0)
+    least = every.min(axis=0, where=every > 0, initial=np.inf)
+    return np.clip(least, RANGE * most, most)
 
 
 def _completed(
@@ -176,7 +228,7 @@ def _completed(
         return given, 0.0
     stated = [each for each in program.constraints if any(v not in given for v in each.variables())]
     objective = _fixed(program.objective, given)
-    if not np.isfinite(sum(_value(term, best | given) for term in _terms(program))):
+    if not np.isfinite(sum(_value(term, best | given) for term in _terms(program.objective.expr))):
         return best | given, 0.0
     found = _nearly_best(cp.Problem(objective, [_fixed(each, given) for each in stated]))
     if found is not None:
@@ -203,14 +255,22 @@ def _nearly_best(program: cp.Problem) -> Optimum | None:
 
 
 def _violations(
-    program: cp.Problem, point: Values, best: Values, nearby: list[Values]
+    program: cp.Problem, point: Values, best: Values, sizes: dict[cp.Variable, float]
 ) -> Iterator[tuple[float, str]]:
     """Each constraint's failure, relative to what a typical error does to it, and in words."""
-    implied = [each for variable in best for each in variable.domain]
-    implied += [each for each in program.objective.expr.domain if each.variables()]
+    for variable, value in point.items():
+        if (off := np.abs(value - dense(variable.project(value))).max(initial=0)) > 0:
+            declared = ", ".join(
+                k for k, v in variable.attributes.items() if v is not None and v is not False
+            )
+            yield (
+                float(off / sizes[variable]),
+                f"{variable.name()} misses its {declared} by {off:.3g}.",
+            )
+    implied = [each for each in program.objective.expr.domain if each.variables()]
     for number, constraint in enumerate([*program.constraints, *implied]):
         parts = [constraint.expr] if isinstance(constraint, COMPARISONS) else constraint.args
-        changes = [_typical_change(_value(p, best), [_value(p, v) for v in nearby]) for p in parts]
+        changes = [_typical_change(part, best, sizes) for part in parts]
         with np.errstate(all="ignore"):
             ours, theirs = (np.abs(_fixed(constraint, v).residual) for v in (best, point))
         theirs = np.nan_to_num(theirs, nan=np.inf, posinf=np.inf)

@@ -101,7 +101,7 @@ class Bench:
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             place = ([f for f in frames if not f.filename.startswith(LIBRARIES)] or frames)[-1]
-            where = f"{Path(place.filename).name}, line {place.lineno}"
+            where = f"{Path(place.filename).name}, line {place.lineno}, in {place.name}"
             return replace(run, error=f"{type(error).__name__} at {where}: {error!s:.200}")
         return judged(run, reference, self.tol, self.strict)
 
