@@ -1,8 +1,12 @@
 """Choose the columns, and whether to shrink their coefficients, on the rows that are kept."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 from robustslope.arrays import Floats, Indices, length
+from robustslope.errors import NotCertifiedError, TimeLimitError
 from robustslope.fitting.flagging import left_out
 from robustslope.fitting.noise import noise_scale
 from robustslope.fitting.stages import Stage
@@ -18,6 +22,7 @@ from robustslope.fitting.table import Table
 from robustslope.problems.data import Data
 from robustslope.solving.path import descent
 from robustslope.solving.settings import Settings
+from robustslope.solving.solution import Solution
 from robustslope.solving.solve import vanishing_level
 
 KNEES = (1.9, 1.35, 0.9)  # of Huber's loss, in standard deviations of the noise
@@ -42,7 +47,7 @@ def fit_columns(table: Table, rows: Indices, residual: Floats) -> list[Stage]:
     shift_constant = _shift_constant(clipped, knee)
     if table.is_roomy(rows):
         # Least squares on this response is one Newton step for Huber's loss.
-        response = table.y[rows] - residual + clipped / np.mean(clipped == residual)
+        response = table.y[rows] - residual + clipped / max(np.mean(clipped == residual), 0.25)
         chosen = columns[standing_out(table, table.data(rows, columns, response), columns)]
         return [_refit(table, rows, chosen, shift_constant)]
     path, risks, too_large = _path(table, rows, columns, shift_constant)
@@ -102,7 +107,8 @@ def _knee(table: Table, rows: Indices, residual: Floats) -> float:
     if table.keep.size or not table.is_tall or not residual.any():
         return float(knees[0])
     size = np.abs(residual)[:, None]
-    variances = np.mean(np.minimum(size, knees) ** 2, axis=0) / np.mean(size <= knees, axis=0) ** 2
+    within = np.maximum(np.sum(size <= knees, axis=0), 1)
+    variances = np.sum(np.minimum(size, knees) ** 2, axis=0) / within**2
     variances[1:] *= 1 + 2 * rows.size**-0.5
     return float(knees[variances.argmin()])
 
@@ -150,7 +156,8 @@ def _path(
     levels = top * step ** np.arange(np.log(DEPTH) / np.log(step)) if top else problem.lam[:1]
     stages: list[Stage] = []
     risks: list[float] = []
-    for solution in descent(problem, levels, "lam", Settings(deadline=table.deadline)):
+    solutions = descent(problem, levels, "lam", Settings(deadline=table.deadline))
+    for solution in _certified_levels(solutions):
         if solution.support.size > largest_model(problem.data) and stages:
             return stages, np.array(risks), float(solution.problem.lam[0])
         stages.append(Stage("selection", rows, columns, solution))
@@ -161,6 +168,16 @@ def _path(
         if (exact and solution.support.size) or flat or risks[-1] > min(risks) + PATIENCE:
             break
     return stages, np.array(risks), None
+
+
+def _certified_levels(solutions: Iterator[Solution[Any]]) -> Iterator[Solution[Any]]:
+    """Nearly dependent columns can put the low levels beyond proof. The path then ends early."""
+    yield next(solutions)
+    try:
+        yield from solutions
+    except NotCertifiedError as error:
+        if isinstance(error, TimeLimitError):
+            raise
 
 
 def _subset(table: Table, stage: Stage) -> Subset:
