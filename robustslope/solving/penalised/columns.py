@@ -147,6 +147,10 @@ class Columns:
             sums -= np.outer(totals, self.offsets)
         return sums
 
+    def release(self) -> None:
+        """Free the memory now, though abandoned iterations still refer to this copy."""
+        vars(self).clear()
+
     def exchanged(self, sources: Indices, entering: "Columns") -> "Columns":
         """Those of these columns and then the entering ones that `sources` names.
 

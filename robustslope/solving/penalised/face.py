@@ -40,7 +40,7 @@ class Face:
             self._shift_norms = self.norms[kept:]
             if ridge is not None:
                 self._shift_norms = np.sqrt(self._shift_norms**2 + ridge[kept:])
-            self._overlap = self._columns.pooled_rows(*self._unit_shifts)
+            self._overlap = self._shift_overlap()
             gram = gram - self._overlap.T @ self._overlap
         gram = gram / self.norms[:kept]
         gram /= self.norms[:kept, None]
@@ -110,6 +110,12 @@ class Face:
         if columns.is_sparse or count > n or not (columns.has_gram or count <= 2 * self._kept):
             return self._columns.gram
         return pool(pool(columns.gram, *clusters).T, *clusters)
+
+    def _shift_overlap(self) -> Floats:
+        """The products of each normalised cluster of shifts with the other columns of A."""
+        if "_columns" in vars(self):
+            return self._columns.pooled_rows(*self._unit_shifts)
+        return pool(self.problem.columns.pooled_rows(*self._unit_shifts).T, *self._coefficients).T
 
     def _factorise(self, gram: Floats, exact: bool) -> tuple[Floats, Indices]:
         """A lower triangular L with LL' = gram on a set of independent clusters."""

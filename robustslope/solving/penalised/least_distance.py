@@ -15,6 +15,7 @@ from robustslope.problems.losses import Squared
 from robustslope.solving.penalised.subproblem import Iterate, Subproblem
 
 MOST_ENTRIES, MOST_ROUNDS = 25_000, 30
+MOST_RANKED = 60  # non-zero entries in order. More take too many rounds to sort
 BUDGET = 3_000_000  # entries times pivots, past which gradient steps would have been faster
 SETTLED = 1e-8  # a gradient step, relative to the dual point
 
@@ -31,6 +32,7 @@ class LeastDistance:
         """The minimiser on each order."""
         entries = problem.width * problem.y.size
         is_plain = isinstance(problem.loss, Squared) and problem.diagonal is None
+        is_plain = is_plain and problem.ranked(point.x) <= MOST_RANKED
         while is_plain and 0 < entries <= MOST_ENTRIES and self.budget > 0 and self.rounds:
             if (projected := _projected(problem, point)) is None:
                 return

@@ -10,6 +10,7 @@ from robustslope.solving.penalised.continuation import Solved
 from robustslope.solving.penalised.subproblem import OPTIMAL, Block, Iterate, Subproblem
 
 FEWEST_SPARE = 40  # columns beyond the support
+LARGE_SHARE = 0.15  # of the columns
 MOST_EXCHANGES = 25  # at one level, after which the set only grows. One at an optimum counts five
 
 
@@ -153,8 +154,13 @@ class WorkingSet:
         self.indices = np.concatenate([self.indices, entering])[sources]
         coef = np.concatenate([x[:width], np.zeros(entering.size)])[sources]
         self.point = self.point._replace(x=np.concatenate([coef, x[width:]]))
-        columns = Columns.of(self.design, entering, self._roots)
-        self._columns = self._columns.exchanged(sources, columns) if width else columns
+        # Few columns are not worth keeping, and a large share of X must not be held twice.
+        if width <= self._free or (count > width and count > LARGE_SHARE * self.design.shape[1]):
+            self._columns.release()
+            self._columns = Columns.of(self.design, self.indices, self._roots)
+        else:
+            columns = Columns.of(self.design, entering, self._roots)
+            self._columns = self._columns.exchanged(sources, columns)
         self._restrict()
 
     def _restrict(self) -> None:
