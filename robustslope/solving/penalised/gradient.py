@@ -12,6 +12,7 @@ from robustslope.solving.settings import Settings
 
 ROUGH, FINE, FINEST = 1e-2, 1e-4, 1e-7  # steps, relative to the gradient
 ROUGH_STEPS = 15.0
+SMALL = 100_000  # entries of the working set, and a tenth of those of X
 LOWERING, LOWEST_SHARE = 100.0, 1e-9  # of the floor, while the solution on it stays sparse
 FACES = 12  # the steps may cost as much as so many factorisations; then Newton's method is better
 MANY_RANKED = 400  # so many entries in order have near ties that a coarse guess would miss
@@ -32,13 +33,15 @@ class ProximalGradient:
         """A rough point, and then finer ones for as long as the steps converge."""
         if point.smoothing == 0 and not problem.is_sparse(point.x):
             return  # an optimum that interpolates is a better start than these steps would leave
-        bound, cost = Majoriser(problem), step_cost(problem)
+        # On small data a factorisation costs so few steps that slow ones are not worth taking.
+        is_small = max(problem.loss.n * problem.width, self.pass_cost / 10) < SMALL
+        bound, cost = Majoriser(problem, seek_factor=not is_small), step_cost(problem)
         budget = min(max(self.pass_cost / cost, self.rough_steps), 20 * ROUGH_STEPS)
         point, converged = self._descend(bound, point, ROUGH, budget)
         self.rough_steps *= 1 if converged else 1.3
         yield point, False
         steps_per_face = factorisation_cost(problem, point.x) / cost
-        if not converged and problem.is_small:
+        if not converged and is_small:
             return
         tol = FINE
         while True:

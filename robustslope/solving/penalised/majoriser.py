@@ -15,9 +15,9 @@ class Majoriser:
     one direction exact lets the others take long ones.
     """
 
-    def __init__(self, problem: Subproblem) -> None:
+    def __init__(self, problem: Subproblem, seek_factor: bool) -> None:
         self.problem, self.steps = problem, problem.unit_steps[: problem.width]
-        self.factor, self.curvature = self._common_factor(), 1.0
+        self.factor, self.curvature = self._common_factor() if seek_factor else None, 1.0
         self._negligible = 1e-28 * float(problem.y @ problem.y)
         self._slope, self._offset = 0.0, 0.0  # of the last search for the multiplier
 
@@ -42,8 +42,6 @@ class Majoriser:
     def _common_factor(self) -> Floats | None:
         """C'q for the leading left singular vector q, if it stands far above the rest."""
         columns, q = self.problem.columns, self.problem.y
-        if self.problem.is_small:
-            return None
         for _ in range(2):
             q = columns.times(self.steps * columns.correlate(q))
             q /= length(q) or 1.0

@@ -62,6 +62,8 @@ class ProximalNewton:
             self.balance = point.smoothing if self.has_residual else max(natural, point.smoothing)
             if self.has_residual and self._side(problem) is DualSide:
                 self.stride *= HEAD_START
+        elif self.has_residual:  # new columns can move such a point far
+            self.stride = min(self.stride, HEAD_START * FIRST_STRIDE)
         side, pattern, move = self._side(problem), None, 0.0
         while self.strides_left and self.patience and not self.settings.expired:
             steps = self.stride * self.balance, self.stride / self.balance

@@ -1,7 +1,6 @@
 """Run a method on the working set, and price the other columns along the way."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Protocol
 
 from robustslope.arrays import Floats
@@ -48,17 +47,27 @@ def _iterates(
     """The method's guesses and their polished versions, each with whether it seems optimal."""
     short = problem if isinstance(method, ActiveSet) else problem.compressed
     start = short.with_own_dual(start)
-    first = Continuation().guesses(short, start) if is_close else ()
-    for guess, is_promising in chain(first, method.guesses(short, start)):
-        if settings.expired:
+    if is_close or isinstance(method, Continuation):  # whose guess is a poor start for the others
+        for guess, _ in Continuation().guesses(short, start):
+            yield from _polished(problem, short, guess, settings)
+    if not isinstance(method, Continuation):
+        for guess, is_promising in method.guesses(short, start):
+            if is_promising:
+                yield from _polished(problem, short, guess, settings)
             yield guess, False
+            if settings.expired:
+                return
+
+
+def _polished(
+    problem: Subproblem, short: Subproblem, guess: Iterate, settings: Settings
+) -> Iterator[tuple[Iterate, bool]]:
+    """On the compressed problem first, and on the true one if those digits are not enough."""
+    for point in polish(short, guess, settings):
+        yield (point := problem.with_own_dual(point)), True
+        if short is not problem:
+            yield from ((exact, True) for exact in polish(problem, point, settings))
             return
-        for point in polish(short, guess, settings) if is_promising else ():
-            yield (point := problem.with_own_dual(point)), True
-            if short is not problem:  # whose digits were not enough
-                yield from ((exact, True) for exact in polish(problem, point, settings))
-                break
-        yield guess, False
 
 
 def _is_worth_pricing(columns: WorkingSet) -> bool:

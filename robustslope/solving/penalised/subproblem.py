@@ -15,7 +15,6 @@ from robustslope.solving.penalised.columns import Columns
 
 VANISHING = 3e-3  # a residual, relative to y
 SPARSE = 0.8  # non-zero entries per row
-SMALL = 100_000  # entries
 UNEVEN = 10  # a ratio of squared column norms, past which each column gets its own step
 OPTIMAL = 1e-13  # the error in a subgradient, relative to the weights
 
@@ -67,11 +66,6 @@ class Subproblem:
     def width(self) -> int:
         """The number of coefficients."""
         return len(self.columns)
-
-    @property
-    def is_small(self) -> bool:
-        """Whether a factorisation costs so few gradient steps that slow ones are not worth it."""
-        return self.loss.n * self.width < SMALL
 
     @cached_property
     def norms(self) -> Floats:
