@@ -18,7 +18,15 @@ class InfeasibleError(SolveError):
 
 
 class UnboundedError(SolveError):
-    """The objective improves without end."""
+    """The objective improves without end.
+
+    Attributes:
+        far: A point of the conic form, far along the ray.
+    """
+
+    def __init__(self, message: str, far: Any = None) -> None:
+        super().__init__(message)
+        self.far = far
 
 
 class NotCertifiedError(SolveError):

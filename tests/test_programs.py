@@ -1,5 +1,7 @@
 """`solve` on users' own cvxpy programs, against closed forms and the accelerator."""
 
+from contextlib import suppress
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -166,6 +168,43 @@ def test_powers_whose_cones_are_degenerate_at_zero():
     solution = minimum(cp.sum_squares(b - X[0]) / 2 + cp.sum(cp.abs(b) ** 3) / 3 + cp.norm1(b))
     excess = np.maximum(np.abs(X[0]) - 1, 0)
     assert_allclose(np.abs(solution[b]), np.sqrt(0.25 + excess) - 0.5, rtol=1e-10, atol=0)
+
+
+@pytest.mark.parametrize("bound", [0.05, 100])
+def test_a_tower_of_rotated_cones(bound):
+    t = cp.Variable()
+    assert minimum(t**4, t >= bound).objective == pytest.approx(bound**4, rel=1e-11)
+
+
+@pytest.mark.parametrize("weight", [1e3, 1e12, 1e15, 1e20])
+def test_a_huge_weight_gives_the_right_answer_or_an_error(weight):
+    """On the simplex the l1 norm is constant, so its weight changes nothing."""
+    b, target = cp.Variable(3), np.array([0.7, 0.5, -1])
+    with suppress(rs.NotCertifiedError if weight > 1e3 else ()):
+        minimum(cp.sum_squares(b - target) + weight * cp.norm1(b), b >= 0, cp.sum(b) == 1)
+        assert_allclose(b.value, [0.6, 0.4, 0], rtol=1e-9)
+
+
+def test_huge_outliers_beside_an_exponential_cone():
+    def coef(size):
+        b, y = cp.Variable(6), np.r_[size, size, Y[2:]]
+        return minimum(cp.norm1(y - X[:, :6] @ b) + cp.log_sum_exp(b), tol=1e-8)[b]
+
+    assert_allclose(coef(1e15), coef(1e2), atol=1e-6)
+
+
+def test_rounding_does_not_excuse_a_barely_infeasible_program():
+    a = cp.Variable(2)
+    with pytest.raises((rs.InfeasibleError, rs.NotCertifiedError)):
+        minimum(cp.norm1(a), cp.sum(a) >= 1 + 1e-9, cp.sum(a) <= 1)
+
+
+def test_a_ray_is_checked_against_the_users_expressions():
+    """cvxpy drops the small eigenvalue from its conic data, which is then unbounded."""
+    a = cp.Variable(2)
+    with suppress(rs.NotCertifiedError):
+        solution = minimum(-a[1], cp.quad_form(a, np.diag([1, 1e-12])) <= 1)
+        assert solution.objective == pytest.approx(-1e6)
 
 
 @pytest.mark.parametrize("solver", ["CLARABEL", "HIGHS"])

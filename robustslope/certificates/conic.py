@@ -26,13 +26,17 @@ class ConicCertificate(NamedTuple):
         primal: Of Ax + s = b, for an s in the cones that is orthogonal to z.
         dual: Of z in the dual cones, and of Px + q + A'z as minus a subgradient of the norms.
         duality: The gap between the two objectives.
-        within_rounding: Whether that gap was granted the rounding error of its own terms.
+        excused: The part of that gap which was put down to the rounding error of its own terms.
     """
 
     primal: float
     dual: float
     duality: float
-    within_rounding: bool = False
+    excused: float = 0.0
+
+    @property
+    def within_rounding(self) -> bool:
+        return self.excused > 0
 
     @property
     def gap(self) -> float:
@@ -78,7 +82,7 @@ class Certifier:
                 _outside(cones, z, np.abs(z).max(), dual=True),
                 _stationarity(form, x, costs, np.full(x.size, column_sizes.max())),
             )
-            size = max(size, terms, float(np.abs(form.b) @ np.abs(z)))
+            size = max(size, terms) or float(np.abs(form.b) @ np.abs(z))
         else:
             primal = _complementarity(cones, slack, z, row_sizes + self._floors)
             dual = max(
@@ -88,7 +92,7 @@ class Certifier:
         plain = ConicCertificate(primal, dual, _ratio(gap, size))
         if plain.duality <= target or gap > 2 * rounding + target * size:
             return plain
-        return ConicCertificate(primal, dual, _ratio(max(gap - rounding, 0), size), True)
+        return ConicCertificate(primal, dual, _ratio(max(gap - rounding, 0), size), plain.duality)
 
     def proves_infeasible(self, z: Floats, tol: float) -> bool:
         """Farkas's lemma: z is in the dual cones, A'z = 0 and b'z < 0."""

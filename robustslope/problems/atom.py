@@ -21,11 +21,11 @@ def sorted_l1(x: Any, weights: Any) -> "SortedL1":
     It is convex, and increasing where x is non-negative, so x may be a vector of norms.
 
     Args:
-        x: A cvxpy expression. All its entries are ranked together.
+        x: A cvxpy expression, or a list of them. All its entries are ranked together.
         weights: A number, or one non-negative number per entry in non-increasing order. A cvxpy
             parameter counts with its value at each solve.
     """
-    x = x if isinstance(x, cp.Expression) else cp.Constant(x)
+    x = cp.hstack(x) if isinstance(x, list | tuple) else cp.Expression.cast_to_const(x)
     if not isinstance(weights, cp.Expression):
         values = as_weights(weights, "weights", x.size, "entry of x")
         weights = cp.Constant(values, name=f"[{weights_text(values)}]")

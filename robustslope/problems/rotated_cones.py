@@ -1,7 +1,7 @@
-"""Balance the cones in which cvxpy writes |x|^2 <= t, as |(1 - t, 2x)| <= 1 + t.
+"""Balance the cones in which cvxpy writes |x|^2 <= u v, as |(u - v, 2x)| <= u + v.
 
-Far from t = 1 that loses digits. |(k - t/k, 2x)| <= k + t/k is the same set, and with k near |x|
-it loses none.
+Where u and v differ greatly, as in |x|^2 <= 1 t, that loses digits. With k u and v / k in their
+places the set is the same, and for the right k no digits are lost.
 """
 
 from dataclasses import replace
@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from robustslope.arrays import Floats, Indices
+from robustslope.arrays import Floats, Indices, Matrix
 from robustslope.problems.conic_form import ConicForm
+from robustslope.problems.scaling import typical
 
 BALANCED = 4  # binary digits; a smaller imbalance is left alone
 
@@ -23,39 +24,78 @@ class Boost(NamedTuple):
     factors: Floats
 
     @classmethod
-    def of(cls, form: ConicForm, by_row: sparse.csr_array) -> "Boost":
-        """k is the root of a bound on t, or else the size of x where the variables are zero."""
-        cones, b, first = form.cones, form.b, by_row.indptr
-        counts = np.diff(first)
-        single = np.flatnonzero(counts == 1)
-        column, entry = np.full(b.size + 1, -1), np.zeros(b.size + 1)
-        column[single], entry[single] = by_row.indices[first[single]], by_row.data[first[single]]
-        heads, b = cones.heads, np.append(b, 0)
-        is_rotated = (column[heads] == column[heads + 1]) & (entry[heads] == -entry[heads + 1])
-        is_rotated &= (entry[heads] < 0) & (b[heads] == b[heads + 1]) & (b[heads] > 0)
-        is_rotated &= cones.second_order > 2
-        tails, heads = b.copy(), heads[is_rotated]
-        tails[heads + 1] = 0
-        bounds = np.full(form.q.size, np.inf)
-        upper = single[(single < cones.linear) & (entry[single] > 0) & (b[single] > 0)]
-        np.minimum.at(bounds, column[upper], b[upper] / entry[upper])
-        sizes = np.sqrt(bounds[column[heads]] * -entry[heads] * b[heads])
-        sizes = np.where(sizes < np.inf, sizes, cones.tail_norms(tails)[is_rotated] / 2)
-        digits = np.round(np.log2(np.where(sizes > 0, sizes / b[heads], 1)))
+    def of(cls, form: ConicForm, x: Floats | None = None) -> "Boost":
+        """Balance u and v at x. Without one, guess v for the cones whose u is a number."""
+        heads = rotated_cones(form)
+        if heads.size == 0:
+            return cls(heads, np.empty(0))
+        slack = form.b if x is None else form.b - form.A @ x
+        u, v = np.abs(slack[heads] + slack[heads + 1]), np.abs(slack[heads] - slack[heads + 1])
+        if x is None:
+            v = _guessed(form, heads, u)
+        else:  # a cone that is near its edge takes after the others
+            u, v = u + typical(u) / 100, v + typical(v) / 100
+        known = (u > 0) & (v > 0)
+        digits = np.round((np.log2(v[known]) - np.log2(u[known])) / 2)
         uneven = np.abs(digits) > BALANCED
-        return cls(heads[uneven], np.exp2(digits[uneven]))
+        return cls(heads[known][uneven], np.exp2(digits[uneven]))
 
     def applied(self, form: ConicForm) -> ConicForm:
         if self.heads.size == 0:
             return form
-        factors = np.ones(form.b.size)
-        factors[self.heads] = factors[self.heads + 1] = self.factors
-        A = sparse.csc_array(sparse.diags_array(1 / factors) @ form.A)
-        return replace(form, A=A, b=form.b * factors)
+        halves, sums = self._halves(form.b.size)
+        A = sparse.csc_array(sums @ (halves @ form.A))
+        A.sum_duplicates()
+        return replace(form, A=A, b=sums @ (halves @ form.b))
 
     def undone(self, z: Floats) -> Floats:
         """The multipliers of the cones as they were written."""
-        head, second, z = z[self.heads], z[self.heads + 1], z.copy()
-        total, difference = (head + second) * self.factors, (head - second) / self.factors
-        z[self.heads], z[self.heads + 1] = (total + difference) / 2, (total - difference) / 2
-        return z
+        if self.heads.size == 0:
+            return z
+        halves, sums = self._halves(z.size)
+        return (z @ sums) @ halves
+
+    def _halves(self, size: int) -> tuple[Matrix, Matrix]:
+        """The map from rows to (k u, v / k), and that from those to their sum and difference."""
+        factors = np.ones(size)
+        factors[self.heads], factors[self.heads + 1] = self.factors / 2, 0.5 / self.factors
+        sums = _sum_and_difference(self.heads, size)
+        return sparse.diags_array(factors) @ sums, sums
+
+
+def _sum_and_difference(heads: Indices, size: int) -> Matrix:
+    diagonal, beside = np.ones(size), np.zeros(size - 1)
+    diagonal[heads + 1], beside[heads] = -1, 1
+    return sparse.csr_array(sparse.diags_array([beside, diagonal, beside], offsets=[-1, 0, 1]))
+
+
+def rotated_cones(form: ConicForm) -> Indices:
+    """The cones whose first two rows have entries of equal sizes, so that nothing is rounded."""
+    heads = form.cones.heads[form.cones.second_order > 2]
+    counts = np.bincount(form.A.indices, minlength=form.b.size)
+    heads = heads[(counts[heads] == counts[heads + 1]) & (counts[heads] > 0)]
+    heads = heads[np.abs(form.b[heads]) == np.abs(form.b[heads + 1])]
+    if heads.size == 0:
+        return heads
+    return heads[abs(abs(form.A[heads]) - abs(form.A[heads + 1])).sum(axis=1) == 0]
+
+
+def _guessed(form: ConicForm, heads: Indices, u: Floats) -> Floats:
+    """v from a bound on its one variable, or else from x where the variables are zero."""
+    A, b, cones = form.A, form.b, form.cones
+    single = np.bincount(A.indices)[A.indices] == 1
+    column, entry = np.full(b.size, -1), np.zeros(b.size)
+    column[A.indices[single]], entry[A.indices[single]] = (
+        form.column_of_entry[single],
+        A.data[single],
+    )
+    upper = np.flatnonzero(((entry > 0) & (b > 0))[: cones.linear])
+    bounds = np.full(form.q.size + 1, np.inf)
+    np.minimum.at(bounds, column[upper], b[upper] / entry[upper])
+    tails = b.copy()
+    tails[heads + 1] = 0
+    squares = cones.tail_norms(tails)[cones.heads.searchsorted(heads)] ** 2
+    bounded = bounds[column[heads]] < np.inf
+    v = squares / np.where(u > 0, u, np.inf)
+    v[bounded] = 2 * np.abs(entry[heads][bounded]) * bounds[column[heads][bounded]]
+    return v

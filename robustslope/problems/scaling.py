@@ -38,6 +38,8 @@ class Scaling:
         b, q, curvature = rows * form.b, columns * form.q, columns**2 * form.P.diagonal()
         # The variables must be large enough to mend what zero violates.
         violations = np.abs(b - form.cones.project(b))
+        others = slice(form.cones.second_order_rows.stop, None)
+        violations[others] = np.abs(b[others])
         usual = typical(violations) or typical(b) or typical(q) / (typical(curvature) or np.inf)
         usual, largest = usual or 1.0, violations.max(initial=0)
         size = _power_of_two(largest if largest > COARSE * usual else max(usual, largest / 100))

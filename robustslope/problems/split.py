@@ -8,7 +8,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from robustslope.arrays import Floats, Indices, Mask, Matrix
+from robustslope.arrays import Floats, Indices, Mask
 from robustslope.problems.cones import Cones
 from robustslope.problems.conic_form import ConicForm, Norm, PrimalDual
 from robustslope.problems.rotated_cones import Boost
@@ -25,9 +25,9 @@ class Split:
     form: ConicForm
     rows: Mask
     columns: Mask
-    boost: Boost
     chain: Any
     inverse: Any
+    boosts: tuple[Boost, ...] = ()
 
     @classmethod
     def of(cls, program: cp.Problem) -> "Split":
@@ -47,9 +47,7 @@ class Split:
         form = conic_form(data, inverse)
         starts = [data["param_prob"].var_id_to_col[copy.id] for copy in copies]
         rows, columns = form.b < np.inf, np.ones(form.q.size, dtype=bool)
-        by_row = sparse.csr_array(form.A)
-        norms = _without_copies(form, by_row, terms, starts, rows, columns)
-        form = (boost := Boost.of(form, by_row)).applied(form)
+        norms = _without_copies(form, terms, starts, rows, columns)
         position = np.cumsum(columns) - 1
         form = replace(
             form,
@@ -60,13 +58,20 @@ class Split:
             cones=form.cones.keeping(rows),
             norms=tuple(norm._replace(entries=position[norm.entries]) for norm in norms),
         )
-        return cls(form, rows, columns, boost, chain, inverse)
+        return cls(form, rows, columns, chain, inverse).balanced()
+
+    def balanced(self, x: Floats | None = None) -> "Split":
+        """With the rotated cones balanced at a point, or by a guess. Itself if they already are."""
+        if (boost := Boost.of(self.form, x)).heads.size == 0:
+            return self
+        return replace(self, form=boost.applied(self.form), boosts=(boost, *self.boosts))
 
     def result(self, point: PrimalDual) -> Any:
         """cvxpy's record of a solve that ended at this point, for `program.unpack`."""
         x, z = np.zeros(self.columns.size), np.zeros(self.rows.size)
+        for boost in self.boosts:
+            point = point._replace(z=boost.undone(point.z))
         x[self.columns], z[self.rows] = point
-        z = self.boost.undone(z)
         raw = SimpleNamespace(status="Solved", x=x, z=z, obj_val=0.0, solve_time=0, iterations=0)
         return self.chain.invert(raw, self.inverse)
 
@@ -121,13 +126,13 @@ def conic_form(data: dict[str, Any], inverse: list[Any]) -> ConicForm:
 
 
 def _without_copies(
-    form: ConicForm, by_row: Matrix, terms: list[Term], starts: list[int], rows: Mask, columns: Mask
+    form: ConicForm, terms: list[Term], starts: list[int], rows: Mask, columns: Mask
 ) -> list[Norm]:
     """The norms, on the variables themselves where a copy is just a multiple of one.
 
     The rows and columns that this makes idle are struck from the two masks.
     """
-    taken, norms = np.zeros(columns.size, dtype=bool), []
+    by_row, taken, norms = sparse.csr_array(form.A), np.zeros(columns.size, dtype=bool), []
     for term, start in zip(terms, starts, strict=True):
         entries, scale = start + np.arange(term.scale.size), term.scale.copy()
         links = form.A.indices[form.A.indptr[entries]]

@@ -72,7 +72,7 @@ def _as_term(node: cp.Expression) -> Term | None:
             scale = _numbers(constant)
         if not isinstance(inner, cp.abs | cp.Pnorm) or not inner.is_convex() or scale.min() < 0:
             return None
-    elif not isinstance(node, cp.norm1):
+    elif not isinstance(node, cp.norm1 | cp.abs):
         return None
     if isinstance(inner, cp.abs):
         inner = inner.args[0]
@@ -83,4 +83,7 @@ def _as_term(node: cp.Expression) -> Term | None:
 
 
 def _numbers(constant: cp.Expression) -> Floats:
-    return np.ravel(dense(constant.value), order="F").astype(float)
+    numbers = np.ravel(dense(constant.value), order="F").astype(float)
+    if not np.isfinite(numbers).all():
+        raise ValueError("A weight in the objective is NaN or infinite; use a constraint instead.")
+    return numbers

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from robustslope.arrays import EPS, Floats
 from robustslope.certificates.conic import Certifier, ConicCertificate
 from robustslope.certificates.rounding import allowance
 from robustslope.errors import InfeasibleError, SolveError, UnboundedError
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.engine import candidates
 from robustslope.solving.conic.rounds import Candidate
+from robustslope.solving.conic.sensitivity import dual_rounding
 from robustslope.solving.refinement import MOST_DOMINANCE, WIDENING
 from robustslope.solving.settings import Settings
 from robustslope.solving.threads import one_blas_thread
@@ -21,6 +23,8 @@ from robustslope.solving.translation import Dominance, Translation
 CHECKED = "A ray, checked against the data, proves it."
 MOST_TRANSLATIONS = 4  # nested
 NEAR = 1e-5  # a duality gap
+MOST_EXCUSED = 1e-8  # of one
+FAR = 1e12  # along a ray
 
 
 class Optimum(NamedTuple):
@@ -34,12 +38,10 @@ class Optimum(NamedTuple):
     def gap(self) -> float:
         return self.certificate.gap
 
-    def hiding(self, sizes: Dominance) -> "Optimum":
-        """With a gap no smaller than what rounding in a huge entry could hide."""
-        if sizes.size <= MOST_DOMINANCE * sizes.rest:
-            return self
-        hidden = max(self.certificate.primal, min(allowance(sizes.size) / sizes.rest, 1))
-        return self._replace(certificate=self.certificate._replace(primal=hidden))
+    def hiding(self, error: float) -> "Optimum":
+        """With a gap no smaller than an error that the certificate could not see."""
+        primal = max(self.certificate.primal, min(error, 1.0))
+        return self._replace(certificate=self.certificate._replace(primal=primal))
 
 
 @one_blas_thread()
@@ -51,20 +53,22 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
         UnboundedError: One proves that the objective has no bound, from a feasible point.
     """
     certifier, best = Certifier(form), None
-    tries = 0 if form.cones.others else 3 if depth == 0 else int(depth < MOST_TRANSLATIONS)
+    tries = 3 if depth == 0 else int(depth < MOST_TRANSLATIONS)
     for candidate in candidates(form, settings):
         claim, point, solver, is_last = candidate
         if claim == "infeasible" and certifier.proves_infeasible(point.z, settings.tol):
             raise InfeasibleError(f"No point meets the constraints. {CHECKED}")
         if claim == "unbounded" and certifier.proves_unbounded(point.x, settings.tol):
-            if not _is_feasible(form, settings):
+            if (start := _feasible_point(form, settings)) is None:
                 break
-            raise UnboundedError(f"The objective improves without end. {CHECKED}")
+            stride = FAR * (np.abs(start).max() or 1) / np.abs(point.x).max()
+            far = point._replace(x=start + stride * point.x)
+            raise UnboundedError(f"The objective improves without end. {CHECKED}", far)
         if claim in ("solved", "rough"):
             found = Optimum(point, certifier.certify(point, settings.target), solver)
             sizes = Dominance.of(certifier.scaling, point.x)
             width = _width(candidate, found, sizes, settings)
-            found = found if form.cones.others else found.hiding(sizes)
+            found = found.hiding(_hidden_error(certifier, found, sizes, settings))
             if tries and 10 * width < sizes.size:
                 finer, tries = _pulled_in(certifier, point, width, settings, depth), tries - 1
                 found = finer if finer and finer.gap <= max(found.gap, settings.target) else found
@@ -74,14 +78,30 @@ def optimum(form: ConicForm, settings: Settings, depth: int = 0) -> Optimum | No
     return best
 
 
+def _hidden_error(
+    certifier: Certifier, found: Optimum, sizes: Dominance, settings: Settings
+) -> float:
+    """What huge entries of x, or of z, could hide from the certificate."""
+    if found.gap > settings.tol:
+        return 0.0
+    if certifier.form.cones.others:
+        return max(found.gap, EPS) * sizes.size / sizes.rest if sizes.is_dominated else 0.0
+    if sizes.size > MOST_DOMINANCE * sizes.rest:
+        return allowance(sizes.size) / sizes.rest
+    if found.certificate.excused > MOST_EXCUSED:
+        return found.certificate.excused
+    return dual_rounding(certifier.scaling, found.point, found.certificate.dual)
+
+
 def _width(candidate: Candidate, found: Optimum, sizes: Dominance, settings: Settings) -> float:
     """To what size the point's entries should be pulled in: above its error, and above the rest.
 
     That pays where huge entries hide the rest, and where a stalled polish missed a finer structure.
     """
-    has_stalled = candidate.is_last and found.certificate.duality < NEAR
-    if sizes.is_dominated and found.gap <= Settings.tol:
-        return max(10 * sizes.rest, 1e-11 * sizes.size)
+    has_stalled = candidate.is_last and found.certificate.duality < NEAR and not settings.is_brief
+    is_swamped = sizes.is_dominated or found.certificate.excused > MOST_EXCUSED
+    if is_swamped and found.gap <= Settings.tol:
+        return max(10 * sizes.rest * sizes.is_dominated, 1e-11 * sizes.size)
     if sizes.is_dominated and (has_stalled or candidate.claim == "rough"):
         return max(10 * sizes.rest, 1e-6 * sizes.size)
     return NEAR * sizes.size if has_stalled and found.gap > settings.tol else np.inf
@@ -104,15 +124,17 @@ def _pulled_in(
         certificate = max(
             found.certificate, certifier.certify(point, settings.target), key=lambda c: c.gap
         )
-        if best is None or certificate.gap < best.gap:
-            best = Optimum(point, certificate, found.solver)
-        if best.gap <= settings.tol or found.gap > settings.tol:
+        found, inner = Optimum(point, certificate, found.solver), found
+        if found.gap <= settings.tol and not certifier.form.cones.others:
+            found = found.hiding(dual_rounding(scaling, point, inner.certificate.dual))
+        best = found if best is None or found.gap < best.gap else best
+        if best.gap <= settings.tol or inner.gap > settings.tol:
             break
         width *= WIDENING
     return best
 
 
-def _is_feasible(form: ConicForm, settings: Settings) -> bool:
+def _feasible_point(form: ConicForm, settings: Settings) -> Floats | None:
     zero = sparse.csc_array(form.P.shape)
     found = optimum(replace(form, P=zero, q=np.zeros(form.q.size), norms=()), settings)
-    return found is not None and found.certificate.primal <= settings.tol
+    return found.point.x if found and found.certificate.primal <= settings.tol else None

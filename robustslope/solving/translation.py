@@ -28,6 +28,8 @@ class Dominance(NamedTuple):
     @classmethod
     def of(cls, scaling: Scaling, x: Floats) -> "Dominance":
         form, x = scaling.form, x / scaling.columns
+        if form.cones.others:  # where zeros are not exact, so that only the data tells the rest
+            return cls(float(np.abs(x).max(initial=0)), scaling.usual)
         terms = np.abs(form.b) + abs(form.A) @ np.abs(x)
         slack = beyond_rounding(np.abs(form.b - form.A @ x), 4 * terms)
         return cls(float(np.abs(x).max(initial=0)), typical(np.concatenate([x, slack])))

@@ -31,7 +31,8 @@ class LinearSystem:
         """The long rows among the first `orthogonalised` get an orthonormal basis."""
         (rows, columns, values), size, self._shift = triplets, diagonal.size, shift
         nodes = np.arange(size)
-        self._turned = np.flatnonzero(np.bincount(columns, None, size)[:orthogonalised] > 3)
+        lengths = np.bincount(columns, None, size)[:orthogonalised]
+        self._turned = np.flatnonzero(lengths > max(3, lengths.max(initial=0) / 10))
         unshifted = diagonal + shift
         unshifted[self._turned] = diagonal[self._turned]
         i, j = np.concatenate([rows, columns, nodes]), np.concatenate([columns, rows, nodes])

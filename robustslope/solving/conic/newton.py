@@ -39,10 +39,10 @@ def newton_points(form: ConicForm, point: PrimalDual, settings: Settings) -> Ite
         if settings.expired or stalls >= (len(REGULARISERS) if best < CLOSE else 1):
             return
         with suppress(np.linalg.LinAlgError):
-            point = _step(form, near, v, REGULARISERS[stalls], is_careful=stalls > 0)
+            point = newton_step(form, near, v, REGULARISERS[stalls], is_careful=stalls > 0)
 
 
-def _step(
+def newton_step(
     form: ConicForm, point: PrimalDual, v: Floats, regulariser: float, is_careful: bool
 ) -> PrimalDual:
     """Solve the linearised conditions with the zeros, ties and tight rows held.

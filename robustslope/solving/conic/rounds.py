@@ -140,6 +140,7 @@ def _drawn_in(form: ConicForm) -> ConicForm:
     """For the solver, shorten the huge slacks that zero leaves. The polish sees the true ones."""
     slack, owner = form.cones.project(form.b), form.cones.owner
     sizes = np.sqrt(np.bincount(owner, slack**2))[owner]
-    if form.cones.others or sizes.max(initial=0) <= FAR:
+    sizes[form.cones.second_order_rows.stop :] = 0
+    if sizes.max(initial=0) <= FAR:
         return form
     return replace(form, b=form.b - slack + slack * (FAR / np.maximum(sizes, FAR)))
