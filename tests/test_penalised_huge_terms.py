@@ -120,3 +120,12 @@ def test_a_long_column_keeps_its_rank():
         return rs.solve(problem, method="fast").coef[1:]
 
     assert_allclose(others(1e9), others(1e6), atol=1e-6)
+
+
+def test_a_constant_penalty_does_not_hide_the_loss():
+    def solved(lam):
+        return rs.solve(rs.lasso(X, Y / 10, lam, domain="simplex")).coef
+
+    assert_allclose(solved(1e3), solved(1), atol=1e-11)
+    with pytest.raises(rs.NotCertifiedError):
+        solved(1e12)

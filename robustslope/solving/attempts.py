@@ -6,6 +6,7 @@ import numpy as np
 
 from robustslope.arrays import Floats, length
 from robustslope.certificates.penalised import (
+    CONDITIONS,
     Certificate,
     best_intercept,
     certify,
@@ -28,8 +29,14 @@ def certificate_of(problem: PenalisedProblem, proposal: Proposal, target: float)
         return certify(problem, coef, shift, dual, target)
     intercept, residual = best_intercept(problem, coef * problem.units, shift)
     penalty = problem.penalty(*proposal.point)
-    objective = problem.loss.value(problem.data.length(residual)) + penalty
-    return Certificate(conic.gap, objective, intercept, residual, dual, conic.within_rounding)
+    objective = problem.loss.value(size := problem.data.length(residual)) + penalty
+    gap, size = conic.gap, max(size, problem.data.y_length)
+    if size and coef[problem.penalised].any():
+        # A domain can force a penalty so large that its rounding error hides the loss.
+        gradient = problem.design.column_norms.max() * size / problem.loss.softness(size)
+        hidden = allowance(problem.lam[0]) / gradient if gradient else 0.0
+        gap = max(gap, hidden) if hidden > CONDITIONS else gap
+    return Certificate(gap, objective, intercept, residual, dual, conic.within_rounding)
 
 
 class Attempt(NamedTuple):

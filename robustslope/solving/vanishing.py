@@ -17,7 +17,7 @@ from robustslope.solving.solution import Solution
 Solver = Callable[[PenalisedProblem], Solution[PenalisedProblem] | None]
 
 PRECISION = 1e-9  # of a level that is found by bisection
-FARTHEST = 2.0**30  # times the level on the reals
+FARTHEST = 1e4  # times the level on the reals
 
 
 def starting_level(problem: PenalisedProblem, over: str, solver: Solver) -> float:
