@@ -63,7 +63,7 @@ class Side:
         x = self.solve(system.floor[rows])
         slack, noise = system.slack(x), system.noise(x)
         is_accurate = np.abs(self.inverse).max(initial=0) < WELL_CONDITIONED
-        if not (is_accurate and (np.abs(slack[rows]) <= noise[rows] / 2).all()):
+        if not (is_accurate and (np.abs(slack[rows]) <= noise[rows]).all()):
             x -= self.solve(slack[rows])  # the block squares the data's condition; `slack` does not
             slack = system.slack(x)
         return self._cleaned(x, slack, noise, system.slack, system.noise, rows)

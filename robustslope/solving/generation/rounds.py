@@ -42,7 +42,9 @@ def generate(
     floor, cost = np.maximum(primal.floor / row_unit, -LARGEST), -dual.floor / column_unit
     point, (rows, columns) = _first_set(program, start)
     pruned_at = point.basis.rows.size
-    joined = 0 if point.x is None else int(np.count_nonzero(primal.slack(point.x) < 0)) // 4
+    joined = 0  # rows and columns, in the last round
+    if point.x is not None and pruned_at > LARGE_BASIS:  # a start's violated rows count in part
+        joined = int(np.count_nonzero(primal.slack(point.x) < 0)) // 4
     while columns.size and not settings.expired:
         require_memory(
             f"A working set of {rows.size:,} rows and {columns.size:,} columns",
