@@ -167,3 +167,9 @@ def test_where_rounding_hides_the_objective_the_values_must_agree():
     right = rs.solve(rs.lasso(Z, y, 0.05)).coef
     assert rs.check(program, right).ok
     assert not rs.check(program, right * [1, 1.005, 1, 1, 1, 1, 1]).ok
+
+
+def test_a_variable_that_is_small_by_chance_makes_the_check_no_stricter():
+    right = rs.solve(rs.slope(X, Y, LAM, intercept=True))
+    program, b, level = slope(y=Y - right.intercept + 1e-6)
+    assert rs.check(program, {b: right.coef * (1 + 1e-5), level: 1e-5}).ok

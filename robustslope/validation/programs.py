@@ -25,7 +25,7 @@ from robustslope.validation.verdict import DIVERGED, Verdict, on_infeasibility
 
 PROBES = 4  # random moves of a typical size, which show what a typical error does
 MOST_PROBED = 5  # variables of one expression, the smallest first
-RANGE = 1e-9  # the least of those moves counts as at least this share of the largest
+RANGE = 1e3  # in a constraint, a huge variable counts for at most this many times the smallest
 DOMINANT = 10  # a term counts for at most this many times what such a move does to it
 COMPLETION_TOL = 1e-8  # the values found are only used to evaluate the program
 COMPARISONS = (cp.constraints.Equality, cp.constraints.Inequality)
@@ -113,9 +113,9 @@ def program_verdict(
         np.array([_value(term, values).item() for term in terms])
         for values in (best, point, middle, blurred)
     )
-    costs = np.array([_typical_change(term, best, sizes).item() for term in terms])
+    costs, most = np.reshape([_typical_changes(term, best, sizes) for term in terms], (-1, 2)).T
     is_zero = ~(np.abs(ours) > np.abs(nudged - ours))
-    own = np.where(is_zero, costs, np.minimum(np.abs(ours), DOMINANT * costs))
+    own = np.where(is_zero, costs, np.minimum(np.abs(ours), DOMINANT * most))
     size = own[~is_zero].sum() or costs.sum() or 1.0
     rounding = allowance(np.abs(ours) * (theirs != ours))
     excess = float(np.nan_to_num((theirs - ours).sum(), nan=np.inf, posinf=np.inf))
@@ -204,11 +204,10 @@ def _typical_sizes(values: Values) -> dict[cp.Variable, float]:
     }
 
 
-def _typical_change(part: cp.Expression, best: Values, sizes: dict[cp.Variable, float]) -> Floats:
-    """For each entry, what a typical error does in the variable that moves it least.
-
-    So a huge variable, such as the intercept of a huge response, excuses no error in the others.
-    """
+def _typical_changes(
+    part: cp.Expression, best: Values, sizes: dict[cp.Variable, float]
+) -> tuple[Floats, Floats]:
+    """For each entry, the least and the most that a typical error in one variable does to it."""
     rng, here, changes = np.random.default_rng(0), _value(part, best), []
     for variable in sorted(part.variables(), key=sizes.__getitem__)[:MOST_PROBED]:
         moves = sizes[variable] * rng.standard_normal((PROBES, *variable.shape))
@@ -217,7 +216,7 @@ def _typical_change(part: cp.Expression, best: Values, sizes: dict[cp.Variable, 
     every = np.reshape(changes, (-1, *here.shape))
     most = every.max(axis=0, initial=0)
     least = every.min(axis=0, where=every > 0, initial=np.inf)
-    return np.clip(least, RANGE * most, most)
+    return np.minimum(least, most), most
 
 
 def _completed(
@@ -270,7 +269,8 @@ def _violations(
     implied = [each for each in program.objective.expr.domain if each.variables()]
     for number, constraint in enumerate([*program.constraints, *implied]):
         parts = [constraint.expr] if isinstance(constraint, COMPARISONS) else constraint.args
-        changes = [_typical_change(part, best, sizes) for part in parts]
+        ranges = [_typical_changes(part, best, sizes) for part in parts]
+        changes = [np.minimum(RANGE * least, most) for least, most in ranges]
         with np.errstate(all="ignore"):
             ours, theirs = (np.abs(_fixed(constraint, v).residual) for v in (best, point))
         theirs = np.nan_to_num(theirs, nan=np.inf, posinf=np.inf)
