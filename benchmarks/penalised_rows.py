@@ -84,7 +84,9 @@ def dotsort_rows(seed: int) -> Iterator[Row]:
     X, y = simulated(100, 300, seed, outliers=0.05)
     lam = rs.weights.coefficient_weights(*X.shape)
     ours, solution = timed(lambda: fastest(rs.robust_sqrt_slope(X, y, lam)))
-    results = {s: capped(partial(with_dotsort, solution.problem, s)) for s in ("ECOS", "CLARABEL")}
+    results = {
+        s: capped(partial(with_dotsort, solution.problem, s), 15) for s in ("ECOS", "CLARABEL")
+    }
     solver = min(results, key=lambda name: results[name][0])
     seconds, (coef, shift) = results[solver]
     excess = solution.problem.objective(coef, shift=shift) / solution.objective - 1

@@ -33,7 +33,7 @@ def tables(
         "adelie": (HEADER, rows(partial(path_rows.adelie_rows, adelie))),
         "sortedl1": (HEADER, rows(path_rows.sortedl1_rows)),
         "options": (HEADER, rows(option_rows.own_rows, option_rows.peer_rows)),
-        "cliffs": (HEADER, rows(cliff_rows.rows)),
+        "cliffs": (HEADER, rows(cliff_rows.rows, selector_rows.cliff_rows)),
         "products": (HEADER, rows(penalised_rows.product_rows)),
         "paths": (HEADER, rows(penalised_rows.path_rows, selector_rows.path_rows)),
         "sizes": (SIZE_HEADER, rows(penalised_rows.size_lines, selector_rows.size_lines)),

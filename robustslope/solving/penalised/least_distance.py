@@ -39,9 +39,8 @@ class LeastDistance:
             point, pivots = projected
             self.budget, self.rounds = self.budget - entries * pivots, self.rounds - 1
             is_settled = problem.natural_step(point)[1] <= SETTLED * length(point.u)
-            yield point, False
+            yield point, is_settled
             if is_settled:
-                yield point, True
                 return
 
 

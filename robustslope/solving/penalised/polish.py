@@ -80,7 +80,7 @@ class ClosedForm:
             x, u = x + face.pattern.expand(step), u + (mismatch - face.times(step)) / smoothing
             u = self.nearest_dual(u)
             if radius < np.inf:  # a Newton step in 1 / s, to give u that length
-                change = (radius**2 - u @ u) / (2 * u @ self._residual)
+                change = float((radius**2 - u @ u) / (2 * u @ self._residual))
                 u, previous = u + change * self._residual, smoothing
                 smoothing = 1 / (1 / smoothing + change)
                 x = x - (smoothing - previous) * drift

@@ -80,9 +80,9 @@ class WorkingSet:
 
     @property
     def is_filling(self) -> bool:
-        """Whether the support has taken half of the room that it was last given."""
+        """Whether the support has taken most of the room that it was last given."""
         support = np.count_nonzero(self.point.x[: self.indices.size])
-        return bool(2 * support >= self._support_at_growth + self.indices.size)
+        return bool(4 * support >= self._support_at_growth + 3 * self.indices.size)
 
     def unstacked(self, point: Iterate) -> tuple[Floats, Floats | None, Floats]:
         """The coefficients, shifts and dual point of the whole problem."""
