@@ -25,6 +25,7 @@ from robustslope.solving.solve import certified_solution, route_for
 STEP = 0.75  # from one bound to the next
 DEPTH = 1e-6  # the last positive bound over the first
 COST_OF_COLUMN = 1.2  # degrees of freedom; at 1, the least risk on a path often overfits
+WORST_CONDITION = 1e9  # of Z'Z on a support, as its dual shows; lower levels only get worse
 FEW = 5  # columns; beyond these, a level is skipped wherever the support has stopped growing
 BEYOND_DOUBT = 2  # times the t statistic that lets a column enter
 
@@ -78,6 +79,8 @@ def walk(problem: SelectorProblem, over: str, levels: Floats, settings: Settings
         subsets.append(best_subset(span, data.y))
         best, last = min(subsets, key=lambda subset: subset.score), levels.size - 1
         if position == last or size > 2 * best.columns.size + min(n // 4, 50):
+            break
+        if np.abs(solution.dual[:p]) @ problem.map.sizes[0] ** 2 > WORST_CONDITION:
             break
         is_complete = _level_of(data, residual) == 0  # no column can join
         stride = last if is_complete else 1 + has_stalled
