@@ -88,7 +88,7 @@ class Rounds:
             if not violated and (uses_solver or not self._was_exact):
                 break
             are_few = 0 < violated <= 4 + working_set.size / 16
-            uses_solver = not are_few or bool(self.form.cones.others)
+            uses_solver = not are_few or scaling.is_coarse or bool(self.form.cones.others)
         if self.point is not None:
             yield Candidate("solved", self.point, plan.solver, is_last=self._was_exact)
 

@@ -10,6 +10,7 @@ from robustslope.problems.scaling import Scaling, typical
 from robustslope.solving.conic.newton import REGULARISERS, newton_step, projected
 
 HUGE = 1e5  # the ratio of the largest term of A'z to the usual slope
+HARMLESS = 1e-8  # as much as a huge entry of x may hide
 PROBE = 100  # times the error, so that rounding does not swallow it
 
 
@@ -35,4 +36,4 @@ def dual_rounding(scaling: Scaling, point: PrimalDual, error: float) -> float:
         except np.linalg.LinAlgError:
             return 1.0
         response = max(response, float(np.abs(moved.x - x).max() / np.abs(x).max()))
-    return response / PROBE
+    return response / PROBE if response > PROBE * HARMLESS else 0.0
