@@ -26,6 +26,7 @@ from robustslope.solving.solution import Solution
 from robustslope.solving.solve import vanishing_level
 
 KNEES = (1.9, 1.35, 0.9)  # of Huber's loss, in standard deviations of the noise
+RATES = (0.05, 0.35)  # of false discoveries among the doubtful columns of a tall table
 SLIGHT = 0.3  # standard errors: a level that shrinks by less ends the path once the risk is flat
 DEPTH = 1e-3  # the last level of the path over the first
 
@@ -48,7 +49,7 @@ def fit_columns(table: Table, rows: Indices, residual: Floats) -> list[Stage]:
     if table.is_roomy(rows):
         # Least squares on this response is one Newton step for Huber's loss.
         response = table.y[rows] - residual + clipped / max(np.mean(clipped == residual), 0.25)
-        chosen = columns[standing_out(table, table.data(rows, columns, response), columns)]
+        chosen = columns[standing_out(table, table.data(rows, columns, response), columns, RATES)]
         return [_refit(table, rows, chosen, shift_constant)]
     path, risks, too_large = _path(table, rows, columns, shift_constant)
     # The risks are noisy, so their weighted centre is a better level than their minimiser.
@@ -64,7 +65,7 @@ def fit_columns(table: Table, rows: Indices, residual: Floats) -> list[Stage]:
     return [selection, refit] if sparse_enough else [selection]
 
 
-def standing_out(table: Table, data: Data, columns: Indices) -> Indices:
+def standing_out(table: Table, data: Data, columns: Indices, rates: tuple[float, float]) -> Indices:
     """Those of a tall part's columns that are forced or stand out, by place in `columns`.
 
     A factor's levels are measured from that with the middle effect, so that few differ from it.
@@ -83,7 +84,7 @@ def standing_out(table: Table, data: Data, columns: Indices) -> Indices:
                 baselines.append(levels[np.searchsorted(below, below[-1] / 2)])
         span = Span.of(data, np.delete(everything, baselines), forced)
     count = int(np.isin(span.columns, forced).sum())
-    return np.sort(best_subset(span, data.y, count, doubtful=True).columns)
+    return np.sort(best_subset(span, data.y, count, rates).columns)
 
 
 def prediction_error(table: Table, stage: Stage, shape: Floats | float = 1.0) -> float:
@@ -185,7 +186,7 @@ def _subset(table: Table, stage: Stage) -> Subset:
     data, forced = stage.solution.problem.data, np.flatnonzero(np.isin(stage.columns, table.forced))
     span = Span.of_largest(data, stage.solution.coef, forced)
     count = int(np.isin(span.columns, forced).sum())
-    return best_subset(span, data.y - stage.solution.shift, count, doubtful=table.is_tall)
+    return best_subset(span, data.y - stage.solution.shift, count, RATES if table.is_tall else None)
 
 
 def _optimism(subset: Subset, n: int, p: int) -> float:

@@ -17,6 +17,7 @@ from robustslope.problems.penalised_builders import sqrt_lasso
 from robustslope.solving.solve import fastest
 
 FALSE_CONTROLS = 1.0  # unrelated columns expected in the Lasso of a kept column
+CONTROL_RATE = 0.5  # of false discoveries in a tall table; a missed confounder costs more
 DETERMINED = 1e-10  # of a kept column's variance: if the others leave less, it has no own effect
 LEAST_CURVATURE = 0.02  # of Huber's loss beyond its knee, where it has none
 
@@ -36,7 +37,7 @@ def controls(table: Table) -> tuple[list[Stage], Indices, Indices]:
             continue
         data = table.data(used, others, target[used])
         if table.is_roomy(used):
-            chosen = standing_out(table, data, others)
+            chosen = standing_out(table, data, others, (CONTROL_RATE, CONTROL_RATE))
         else:
             lam = -ndtri(FALSE_CONTROLS / (2 * others.size + 2)) / np.sqrt(2 * used.size)
             options = {"intercept": table.intercept, "standardize": True}

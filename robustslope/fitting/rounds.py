@@ -14,6 +14,7 @@ from robustslope.fitting.table import Table
 from robustslope.fitting.trimming import trimmed_start
 
 CONVINCING = 5.0  # the gain in log likelihood for which a second start replaces the first
+PER_COLUMN, MOST_CHARGED = 2.0, 8  # the further gain that it needs for each of its first columns
 FEWEST_FOR_SECOND_START = 30  # rows
 FEWEST_MASKED = 0.05  # of the rows, for outliers to hide each other
 GAUSSIAN_WIDTH = np.sqrt(2 * np.pi * np.e)  # of the uniform law with the same entropy
@@ -61,7 +62,9 @@ def search(table: Table, max_rounds: int) -> Outcome:
     if (start := _second_start(first)) is None:
         return first
     second = _rounds(first.table, start, max_rounds, first.outlying)
-    if not second.settled or second.log_likelihood < first.log_likelihood + CONVINCING:
+    # With each column, a tight subset of clean rows is easier to come by.
+    margin = CONVINCING + PER_COLUMN * min(second.stages[-1].solution.support.size, MOST_CHARGED)
+    if not second.settled or second.log_likelihood < first.log_likelihood + margin:
         return first
     return replace(second, stages=first.stages + second.stages)
 

@@ -14,7 +14,6 @@ DEPENDENT = 1e-13  # a column is dropped if the others leave less of its varianc
 FEWEST_ROWS = 3
 LARGEST_SHARE = 0.6  # of the rows, for a model chosen among enough columns to interpolate them
 STRICTNESS = 1.5  # of the extended BIC; at 1, a false column enters one fit in five
-FALSE_DISCOVERIES = (0.05, 0.35)  # the range of their rate among the doubtful columns
 NO_GAP = 6.0  # the t statistic of the weakest clear column, up to which the rate is the higher
 MOST_FALSE = 0.9  # expected among them however many are true, where `LEVELS` allows
 LEVELS = (0.045, 0.16)  # the range of the loosest test; the second is Akaike's
@@ -129,14 +128,16 @@ def entry_threshold(n: int, p: int, k: int) -> float:
     return float(np.sqrt(np.log(n) + 2 * STRICTNESS * np.log(p / max(k, 1))))
 
 
-def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = False) -> Subset:
+def best_subset(
+    span: Span, y: Floats, forced: int = 0, rates: tuple[float, float] | None = None
+) -> Subset:
     """Drop the least significant column again and again, and keep the set of least `criterion`.
 
     Args:
         span: The columns to choose among.
         y: The response.
         forced: So many of the first columns stay.
-        doubtful: Also keep the next columns, at a false discovery rate among them.
+        rates: Also keep the next columns, at a false discovery rate among them in this range.
     """
     data, size, p = span.data, span.columns.size, span.data.shape[1] - forced
     coef, residual = span.least_squares(y)
@@ -162,11 +163,11 @@ def best_subset(span: Span, y: Floats, forced: int = 0, *, doubtful: bool = Fals
         inverse = blas.dger(-1 / pivot, column, column, a=inverse, overwrite_a=True)
         squares, free[j] = squares + costs[j], False
     best = min(range(len(subsets)), key=lambda i: subsets[i].score)
-    if doubtful and best:
+    if rates and best:
         clear, t = subsets[best].columns.size, np.array(dropped_t[::-1])
         # After a wide gap in the t statistics, what follows is less likely to be real.
         weakest = subsets[best].t.min() if clear > forced else 1.25 * NO_GAP
-        rate = np.clip(FALSE_DISCOVERIES[1] * (NO_GAP / weakest) ** 2, *FALSE_DISCOVERIES)
+        rate = np.clip(rates[1] * (NO_GAP / weakest) ** 2, *rates)
         best -= _discoveries(t[clear - forced :], rate, p + forced - clear, n - clear - 1)
     return subsets[best]
 
