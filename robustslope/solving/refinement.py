@@ -21,19 +21,21 @@ ACCURACY = 1e-11  # what a rough answer is trusted to, relative to its size
 WIDENING = 1000.0  # from one attempt at pulling in to the next
 MOST_DOMINANCE = 1e7  # a point that cannot be pulled in to this ratio is not certified
 MOST_OFFSETS = 25  # each gains five digits or more
+MOST_FAILURES, BRIEF_FAILURES = 20, 2  # wrong rough answers would otherwise branch without end
 WIDEST_RANGE, SKETCH_RANGE = 1e8, 1e6  # of the length of y over its finest detail
 UNEVEN = 200  # the root mean square of y over its typical entry
 
 Point = tuple[Floats, Floats]  # coefficients and shifts
 
 
-@dataclass(frozen=True)
+@dataclass
 class Refinement:
     """One solve of one problem, through as many reductions as it takes."""
 
     problem: PenalisedProblem
     new_engine: Callable[[], Engine]
     settings: Settings
+    failures: int = 0  # solves whose offset did not hold
 
     def best(self, reduction: Reduction, engine: Engine) -> Attempt | None:
         """The first proposal that is certified, or else the best."""
@@ -73,8 +75,9 @@ class Refinement:
     def _pulled_in(self, reduction: Reduction, rough: Point, width: float) -> Attempt | None:
         """Solve again, with the huge terms of a rough answer taken out of y."""
         reduced = reduction.reduced(self.problem)
-        while not self.settings.expired and len(reduction.offsets) < MOST_OFFSETS:
-            if (offset := offset_of(reduced, *rough, width)) is None:
+        most = BRIEF_FAILURES if self.settings.is_brief else MOST_FAILURES
+        while self.failures < most and len(reduction.offsets) < MOST_OFFSETS:
+            if self.settings.expired or (offset := offset_of(reduced, *rough, width)) is None:
                 break
             smaller = reduction.pulled_in(offset)
             # Taking out terms that cancel leaves y as it was, and repeating that gains nothing.
@@ -84,6 +87,7 @@ class Refinement:
                 break
             if (violation := finer.violation(offset)) <= CONDITIONS:
                 return finer.with_gap(violation)
+            self.failures += 1
             if finer.gap > self.settings.tol:  # a wider one would be harder still
                 break
             width *= WIDENING
