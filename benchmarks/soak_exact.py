@@ -10,6 +10,7 @@ from scipy import sparse
 
 decimal.getcontext().prec = 150
 TINY = Decimal("1e-90")
+DEPENDENT = Decimal("1e-28")  # the squared distance of columns that differ only by rounding
 EPS = np.finfo(float).eps
 
 exact = np.frompyfunc(lambda value: Decimal(float(value)), 1, 1)
@@ -44,7 +45,7 @@ def solved(matrix: Any, right: Any) -> Any:
     """Gauss-Jordan elimination on a Gram matrix. None if that is singular."""
     table = np.hstack([matrix, right])
     for i in range(len(matrix)):
-        if table[i, i] <= TINY * matrix[i, i]:
+        if table[i, i] <= DEPENDENT * matrix[i, i]:
             return None
         row = table[i, i:] / table[i, i]
         table[:, i:] -= np.outer(table[:, i], row)
