@@ -64,7 +64,9 @@ def _polished(
 ) -> Iterator[tuple[Iterate, bool]]:
     """On the compressed problem first, and on the true one if those digits are not enough."""
     for point in polish(short, guess, settings):
-        yield (point := problem.with_own_dual(point)), True
+        point = problem.with_own_dual(point)
+        if short is problem or all(block.weights[0] for block in problem.blocks):
+            yield point, True  # an unpenalised column's product must be zero to the last digit
         if short is not problem:
             yield from ((exact, True) for exact in polish(problem, point, settings))
             return
