@@ -42,7 +42,7 @@ def curved_programs():
         "exponential": cp.Minimize(cp.sum(cp.logistic(-cp.multiply(Y, X @ b))) + cp.norm1(b)),
         "power": cp.Maximize(cp.sum(b) - cp.sum(cp.power(b, 1.5, approx=False))),
         "many powers": cp.Maximize(cp.geo_mean(b, [1, 2, 3, 4], approx=False) - cp.sum_squares(b)),
-        "semidefinite": cp.Minimize(cp.trace(S) + cp.norm(cp.vec(S - X[:3, :3] * 4, order="F"))),
+        "semidefinite": cp.Minimize(cp.trace(X[:3, :3] @ S) + cp.square(cp.trace(S) - 1)),
     }
     programs = {name: cp.Problem(objective) for name, objective in objectives.items()}
     return programs | {"robust": rs.robust_sqrt_slope(X, Y, LAM / 3, intercept=True)}
