@@ -131,10 +131,11 @@ def test_a_huge_term_hides_nothing(size):
     assert_allclose(others(size), others(1e3), rtol=1e-9, atol=0)
 
 
-def test_huge_outliers_under_an_absolute_loss():
+@pytest.mark.parametrize("loss", [cp.abs, cp.huber])
+def test_huge_outliers_under_a_robust_loss(loss):
     def coef(size):
         b = cp.Variable(6)
-        minimum(cp.norm1(np.r_[size, -size, Y[2:]] - X[:, :6] @ b) + cp.norm1(b))
+        minimum(cp.sum(loss(np.r_[size, -size, Y[2:]] - X[:, :6] @ b)) + cp.norm1(b))
         return b.value
 
     assert_allclose(coef(1e15), coef(1e3), rtol=1e-10, atol=0)

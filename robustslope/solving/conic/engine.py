@@ -20,6 +20,8 @@ def candidates(form: ConicForm, settings: Settings) -> Iterator[Candidate]:
     plans = [Plan(solver, sys.maxsize) for solver in route(form, settings.solver)]
     if any(norm.is_sorted for norm in form.norms) and not (settings.whole or form.cones.others):
         plans.insert(0, Plan(plans[0].solver, BLOCK))
+    if form.P.nnz:
+        plans.insert(1, plans[0]._replace(flattens=True))
     rounds = Rounds(form, settings)
     for plan in plans[:1] if settings.is_brief else plans:
         for found in rounds.run(plan):

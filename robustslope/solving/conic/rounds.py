@@ -20,15 +20,20 @@ from robustslope.solving.settings import Settings
 ROUGH, FINE, UNPOLISHED = 1e-4, 1e-10, 1e-13  # the accuracy asked of a solver
 LONG = 200  # entries of a sorting network
 UNEVEN = 100  # a ratio of scales
+STEEP = 1e6  # a ratio of curvature to slope
 FEW_STEPS = 15
 FAR = 1e3  # a slack, in scaled units
 
 
 class Plan(NamedTuple):
-    """A solver, and the most entries in one sorting network."""
+    """A solver, and the most entries in one sorting network.
+
+    One that `flattens` starts afresh: in the units of the data, and with `_flattened` squares.
+    """
 
     solver: str
     block: int
+    flattens: bool = False
 
 
 class Candidate(NamedTuple):
@@ -62,7 +67,7 @@ class Rounds:
         while not self.settings.expired:
             restriction = working_set.restriction()
             scaling, violated = Scaling.of(restriction.form), 0
-            if self.point is not None:
+            if self.point is not None and not (plan.flattens and uses_solver):
                 scaling = scaling.balanced(found := restriction.restricted(self.point))
             if uses_solver:
                 status, found = self._dispatched(restriction, scaling, plan)
@@ -96,6 +101,8 @@ class Rounds:
         self, restriction: Restriction, scaling: Scaling, plan: Plan
     ) -> tuple[Status, PrimalDual]:
         form = _drawn_in(scaling.form)
+        if scaling.is_coarse and plan.flattens:
+            form, scaling = _flattened(form, scaling)
         epigraph = BlockEpigraph(form, self._ranks(restriction), _block_size(form, plan))
         self._was_exact = epigraph.is_exact
         accuracy = FINE if epigraph.is_exact or scaling.is_coarse else ROUGH
@@ -144,3 +151,14 @@ def _drawn_in(form: ConicForm) -> ConicForm:
     if sizes.max(initial=0) <= FAR:
         return form
     return replace(form, b=form.b - slack + slack * (FAR / np.maximum(sizes, FAR)))
+
+
+def _flattened(form: ConicForm, scaling: Scaling) -> tuple[ConicForm, Scaling]:
+    """On the scale of a huge outlier, a square swamps the linear terms that must absorb it, as in
+    the Huber loss. With a flatter square the solver sees both, and finds the same huge entries."""
+    slopes = [np.abs(form.q).max(initial=0), *(n.weights[0] * n.scale.max() for n in form.norms)]
+    if not 0 < (slope := max(slopes)) < 1 / STEEP:
+        return form, scaling
+    norms = tuple(norm._replace(weights=norm.weights / slope) for norm in form.norms)
+    form = replace(form, P=form.P * STEEP, q=form.q / slope, norms=norms)
+    return form, replace(scaling, unit=scaling.unit * slope)
