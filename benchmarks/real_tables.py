@@ -32,7 +32,7 @@ modeldata/ames Sale_Price
 modeldata/permeability_qsar permeability
 dslabs/tissue_gene_expression x.MAML1 -y
 """
-# These were first run once the design was fixed.
+# These were not used to choose its constants, though Credit prompted the rule for censored rows.
 FRESH = """
 ISLR/Auto mpg -name
 ISLR/Carseats Sales
