@@ -1,6 +1,7 @@
 """Certified reference solutions of robust sparse regression problems."""
 
 from robustslope import datasets, epigraphs, norms, simulate, theory, validation, weights
+from robustslope import migrations as migrations  # lets earlier pickles open
 from robustslope.errors import InfeasibleError, NotCertifiedError, TimeLimitError, UnboundedError
 from robustslope.fitting import fit
 from robustslope.formulation import cone_program

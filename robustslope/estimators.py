@@ -93,6 +93,13 @@ class _Linear(RegressorMixin, BaseEstimator, ABC):
             options = {"accept_sparse": True, "ensure_all_finite": False, "input_name": "X"}
             check_array(X, dtype=float, ensure_min_samples=rows, estimator=self, **options)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle takes its default."""
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            if parameter.default is not parameter.empty and name not in state:
+                self.__dict__[name] = parameter.default
+        super().__setstate__(state)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._allow_nan
@@ -172,6 +179,13 @@ class _Penalised(_Linear):
         if self.lam is not None:
             return problem
         return problem.at_level(problem.lam[0] * np.sqrt(np.count_nonzero(counts) / counts.sum()))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Before they had `penalty_factor`, the Lassos took unequal weights, which went by rank."""
+        ranked: Any = {Lasso: Slope, SqrtLasso: SqrtSlope}.get(type(self))
+        if ranked and "penalty_factor" not in state and np.unique(state["lam"]).size > 1:
+            self.__class__ = ranked
+        super().__setstate__(state)
 
     def _predict(self, X: Any) -> Floats:
         return labels.predict(X, self.coef_, self.intercept_, self.solution_.problem.data.names)

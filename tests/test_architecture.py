@@ -16,7 +16,7 @@ LAYERS = [
     {"solving", "theory"},
     {"files", "formulation"},
     {"validation", "fitting"},
-    {"estimators", "plots"},
+    {"estimators", "plots", "migrations"},
     {"studies"},
     {"cli"},
     {"__main__"},

@@ -60,7 +60,7 @@ class Fit(Summarised):
     @property
     def shrunk(self) -> bool:
         """Whether `coef` is penalised, because the table is wide and no refit was as good."""
-        return self._outcome.stages[-1].name != "refit"
+        return self.stages[-1].name != "refit"
 
     @cached_property
     def standardised_coef(self) -> Floats:
@@ -208,15 +208,18 @@ class Fit(Summarised):
 
     def rows_to_frame(self) -> "pd.DataFrame":
         """Each row's y, fit, residual and verdict as a pandas table, with the input's index."""
+        return self._rows_frame(
+            spread=self.spread, standardised=self.standardised_residual, leverage=self.leverage
+        )
+
+    def _rows_frame(self, **diagnostics: Floats) -> "pd.DataFrame":
         import pandas as pd
 
         table = {
             "y": self.data.y,
             "fitted": self.fitted,
             "residual": self.residual,
-            "spread": self.spread,
-            "standardised": self.standardised_residual,
-            "leverage": self.leverage,
+            **diagnostics,
             "outlier": np.isin(np.arange(self.data.y.size), self.outliers),
         }
         return pd.DataFrame(table, index=self.data.index)
@@ -229,13 +232,11 @@ class Fit(Summarised):
         if shown.size:
             outliers += f", at positions {', '.join(map(str, shown))}{more}"
         kind = "shrunk, as some are in doubt" if self.shrunk else "without shrinkage"
-        low, high = np.quantile(self._outcome.judgement.spread, [0.05, 0.95])
-        varying = f", mostly between {low:.3g} and {high:.3g} by row" * bool(high > 1.2 * low)
         gap = max(stage.solution.gap for stage in self.stages)
         facts = [
             ("non-zero", f"{self.support.size:,} of {p:,} coefficients, {kind}"),
             *[("intercept", f"{self.intercept:.10g}")] * self.data.intercept,
-            ("noise scale", f"{self.scale:.6g}{varying * bool(self.scale)}"),
+            ("noise scale", f"{self.scale:.6g}{self._spread_text * bool(self.scale)}"),
             ("outliers", outliers),
             *[("their labels", ", ".join(map(str, labels)) + more)] * (list(labels) != list(shown)),
             ("stages", f"{len(self.stages)}, all certified (largest gap {gap:.1e})"),
@@ -245,6 +246,11 @@ class Fit(Summarised):
             facts.append((f"kept: {self._name(j)}", f"{self.coef[j]:.6g}, 95% interval {interval}"))
         table = coefficient_table(self.coef, self.names)
         return Summary("robust sparse fit", facts, table, self.notes)
+
+    @property
+    def _spread_text(self) -> str:
+        low, high = np.quantile(self._outcome.judgement.spread, [0.05, 0.95])
+        return f", mostly between {low:.3g} and {high:.3g} by row" * bool(high > 1.2 * low)
 
     @cached_property
     def _kept(self) -> dict[int, int]:
