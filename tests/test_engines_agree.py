@@ -11,7 +11,7 @@ def takes_both(case):
     return not getattr(case.problem, "is_conic_only", False)
 
 
-@pytest.mark.parametrize("case", filter(takes_both, catalogue()), ids=str)
+@pytest.mark.parametrize("case", list(filter(takes_both, catalogue())), ids=str)
 def test_the_conic_engine_agrees_with_the_fast_one(case):
     fast = case.solution
     if fast is None:

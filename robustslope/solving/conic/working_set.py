@@ -183,7 +183,12 @@ class WorkingSet:
         return rows[tails], cones.heads.repeat(cones.second_order)[tails]
 
     def _release_needed(self, bounds: Indices) -> None:
-        """Free the entries that a bound keeps from zero."""
+        """Free the entries that a bound keeps from zero, and a few that are chained to others,
+        since those would join one at a time."""
         form = self.form
         excluding = bounds[(form.b - form.cones.project(form.b))[bounds] != 0]
         self.held[self._column[excluding]] = False
+        links = np.flatnonzero(self._counts[: form.cones.linear] == 2)
+        chained = np.unique(self._by_row[links].indices)
+        if np.count_nonzero(self.held[chained]) <= FEW_ENTRIES:
+            self.held[chained] = False
