@@ -24,7 +24,7 @@ def achieved_gap(problem: PenalisedProblem, coef: Floats) -> float:
     if problem.mu is not None:
         shift = rs.norms.prox_sorted_l1(residual, np.sqrt(residual.size) * problem.mu)
         residual = residual - shift
-    u = residual / problem.loss.softness(length(residual))
+    u = residual / problem.loss.smoothing(length(residual))
     u /= max(1, rs.norms.dual_sorted_l1(u @ problem.X, problem.lam))
     return abs(1 - problem.loss.dual_value(u, problem.y) / problem.objective(coef, shift=shift))
 

@@ -98,18 +98,18 @@ def penalised_minimiser(problem: Any, solution: Any) -> Any:
     if both is None:
         return None
     fit, drift = both.T
-    left, softness = y - A @ fit, Decimal(n)
+    left, smoothing = y - A @ fit, Decimal(n)
     if "sqrt" in problem.name:
         if (room := 1 - 2 * n * (drift @ sums if sums else 0)) <= Decimal("1e-9"):
             return None
-        softness = root(2 * n * (left * w @ left) / room)
-    best = (fit - softness * drift) @ np.array(signs, dtype=int).reshape(-1, b.size)
+        smoothing = root(2 * n * (left * w @ left) / room)
+    best = (fit - smoothing * drift) @ np.array(signs, dtype=int).reshape(-1, b.size)
     rounding = 2 * EPS * (np.abs(problem.y[rows]) + abs(problem.X)[rows] @ np.abs(solution.coef))
     rounding += 2 * EPS * abs(solution.intercept) + 1e-100
     is_noiseless = (np.abs(left.astype(float)) <= rounding + np.median(rounding)).all()
     if is_noiseless and A.shape[1] < y.size:  # the dual point is not determined
         return best.astype(float), 0.0
-    dual = w * (A @ drift + (0 if is_noiseless else left / softness))
+    dual = w * (A @ drift + (0 if is_noiseless else left / smoothing))
     excess = 0.0
     for matrix, _, ranked, owners in blocks:
         products = (dual @ matrix).astype(float)

@@ -26,17 +26,17 @@ class ConicCertificate(NamedTuple):
         primal: Of Ax + s = b, for an s in the cones that is orthogonal to z.
         dual: Of z in the dual cones, and of Px + q + A'z as minus a subgradient of the norms.
         duality: The gap between the two objectives.
-        excused: The part of that gap which was put down to the rounding error of its own terms.
+        granted: The part of that gap which was put down to the rounding error of its own terms.
     """
 
     primal: float
     dual: float
     duality: float
-    excused: float = 0.0
+    granted: float = 0.0
 
     @property
     def within_rounding(self) -> bool:
-        return self.excused > 0
+        return self.granted > 0
 
     @property
     def gap(self) -> float:
@@ -168,17 +168,19 @@ def _stationarity(form: ConicForm, x: Floats, costs: Floats, sizes: Floats) -> f
 
 
 def _subgradient_error(norm: Norm, x: Floats, costs: Floats, sizes: Floats) -> float:
-    """Within a cluster of tied entries, no k of them pull harder than its k largest weights, and
-    unless the cluster is zero, all of them together pull exactly as hard."""
+    """Within a cluster of tied entries, no k slopes add up to more than its k largest weights, and
+    unless the cluster is zero, all of them add up to exactly its weights."""
     own, magnitudes = norm.entries, norm.magnitudes(x)
-    pulls = np.where(magnitudes > 0, -np.sign(x[own]) * costs[own], np.abs(costs[own])) / norm.scale
+    slopes = (
+        np.where(magnitudes > 0, -np.sign(x[own]) * costs[own], np.abs(costs[own])) / norm.scale
+    )
     sizes = sizes[own] / norm.scale
     order = np.argsort(-magnitudes)
     ranked = magnitudes[order]
     starts = np.append(True, ranked[1:] < (1 - TIE) * ranked[:-1]) | (not norm.is_sorted)
     cluster = np.cumsum(starts) - 1
-    order = order[np.lexsort(((allowance(sizes) - pulls)[order], cluster))]
-    excess, sizes = pulls[order] - norm.weights, sizes[order] + norm.weights
+    order = order[np.lexsort(((allowance(sizes) - slopes)[order], cluster))]
+    excess, sizes = slopes[order] - norm.weights, sizes[order] + norm.weights
     firsts = np.flatnonzero(starts)
     ends = np.append(firsts[1:], own.size)
     for first, end in zip(firsts[ends - firsts > 1], ends[ends - firsts > 1], strict=True):

@@ -49,7 +49,7 @@ class DualPoint:
     problem: PenalisedProblem
     u: Floats
     products: Floats
-    softness: float = 0.0  # of the primal point, if there is one
+    smoothing: float = 0.0  # of the primal point, if there is one
 
     @classmethod
     def of(cls, problem: PenalisedProblem, u: Floats) -> "DualPoint":
@@ -96,8 +96,8 @@ class DualPoint:
     def rounding(self, columns: np.ndarray | slice = slice(None)) -> Floats:
         """The error granted to X'u on some columns."""
         data, design, size = self.problem.data, self.problem.design, self.length
-        if self.softness * size > UNEVEN * data.y.size**0.5 * data.y_typical > 0:
-            sizes = np.abs(self.u) + 100 * data.y_typical / self.softness
+        if self.smoothing * size > UNEVEN * data.y.size**0.5 * data.y_typical > 0:
+            sizes = np.abs(self.u) + 100 * data.y_typical / self.smoothing
             return allowance(design.absolute(columns).correlate(sizes))
         return allowance(size * design.stored_norms(columns))
 
@@ -133,8 +133,8 @@ def certify(
     point = DualPoint.of(problem, dual)
     if not np.isfinite(objective + point.length):
         return Certificate(np.inf, objective, intercept, residual, point.u, False)
-    point.softness = loss.softness(size)
-    mismatch = np.abs(residual - point.softness * point.per_weight)
+    point.smoothing = loss.smoothing(size)
+    mismatch = np.abs(residual - point.smoothing * point.per_weight)
 
     def judged(rounding: Floats | None, row_terms: Floats | None) -> Certificate:
         blocks = point.blocks(b, shift, rounding)
@@ -203,7 +203,7 @@ def subgradient_violation(
 
 
 def _row_violation(problem: PenalisedProblem, mismatch: Floats, residual: Floats) -> float:
-    """The worst row's error in r = softness * u / w. One huge row excuses no other."""
+    """The worst row's error in r = smoothing * u / w. One huge row excuses no other."""
     data, sizes = problem.data, np.abs(residual)
     if data.weights is not None:
         root = np.sqrt(data.weights)

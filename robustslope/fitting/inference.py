@@ -68,13 +68,13 @@ def half_width(stage: Stage, column: int, level: float) -> float:
     root = np.linalg.qr(X * np.sqrt(curvature)[:, None], mode="r")
     influence = cho_solve((root, False), X.T)
     leverage = curvature * np.einsum("ij,ji->i", X, influence)
-    pull = weights * influence[0] / data.scale[span.columns[0]]
+    sensitivity = weights * influence[0] / data.scale[span.columns[0]]
     # A row that fits itself shows no error, so it is given that of a typical row.
     alone = leverage > 1 - 1e-8
     errors = solution.residual / np.where(alone, 1, 1 - leverage)
     errors[alone] = np.sqrt(np.mean(errors[~alone] ** 2))
-    freedom = min(np.sum(pull**2) ** 2 / np.sum(pull**4), span.freedom)
-    return float(-stdtrit(freedom, (1 - level) / 2) * np.linalg.norm(pull * errors))
+    freedom = min(np.sum(sensitivity**2) ** 2 / np.sum(sensitivity**4), span.freedom)
+    return float(-stdtrit(freedom, (1 - level) / 2) * np.linalg.norm(sensitivity * errors))
 
 
 def refits_on_halves(outcome: Outcome, count: int, seed: int) -> Iterator[Stage]:

@@ -1,6 +1,6 @@
 """The two losses of the penalised family, each with its value, its dual and its conic form.
 
-Near a residual r, either loss behaves as |r|^2 / (2s) for a number s, its softness. The dual
+Near a residual r, either loss behaves as |r|^2 / (2s) for a number s, its smoothing. The dual
 point is then u = r / s, and one method serves both.
 """
 
@@ -35,11 +35,11 @@ class Squared:
         """The longest feasible dual point."""
         return np.inf
 
-    def softness(self, norm: float) -> float:
+    def smoothing(self, norm: float) -> float:
         return float(self.n)
 
-    def softness_on_face(self, unexplained: float, pull: float) -> float:
-        """The softness at which u = r0 / s + v is optimal, for orthogonal r0 and v of these
+    def smoothing_on_face(self, unexplained: float, penalty_part: float) -> float:
+        """The smoothing at which u = r0 / s + v is optimal, for orthogonal r0 and v of these
         lengths. Infinite if there is none."""
         return float(self.n)
 
@@ -70,14 +70,14 @@ class SquareRoot:
     def dual_radius(self) -> float:
         return 1 / self._root
 
-    def softness(self, norm: float) -> float:
+    def smoothing(self, norm: float) -> float:
         return self._root * norm
 
-    def softness_on_face(self, unexplained: float, pull: float) -> float:
-        room = 1 - (self._root * pull) ** 2
+    def smoothing_on_face(self, unexplained: float, penalty_part: float) -> float:
+        room = 1 - (self._root * penalty_part) ** 2
         if unexplained == 0 and room > -1e-14:
             return 0.0
-        return self.softness(unexplained) / room**0.5 if room > 0 else np.inf
+        return self.smoothing(unexplained) / room**0.5 if room > 0 else np.inf
 
 
 Loss = Squared | SquareRoot

@@ -33,7 +33,7 @@ def certificate_of(problem: PenalisedProblem, proposal: Proposal, target: float)
     gap, size = conic.gap, max(size, problem.data.y_length)
     if size and coef[problem.penalised].any():
         # A domain can force a penalty so large that its rounding error hides the loss.
-        gradient = problem.design.column_norms.max() * size / problem.loss.softness(size)
+        gradient = problem.design.column_norms.max() * size / problem.loss.smoothing(size)
         hidden = allowance(problem.lam[0]) / gradient if gradient else 0.0
         gap = max(gap, hidden) if hidden > CONDITIONS else gap
     return Certificate(gap, objective, intercept, residual, dual, conic.within_rounding)

@@ -23,7 +23,7 @@ from robustslope.solving.translation import Dominance, Translation
 CHECKED = "A ray, checked against the data, proves it."
 MOST_TRANSLATIONS = 4  # nested
 NEAR = 1e-5  # a duality gap
-MOST_EXCUSED = 1e-8  # of one
+MOST_GRANTED = 1e-8  # of one
 FAR = 1e12  # along a ray
 
 
@@ -88,8 +88,8 @@ def _hidden_error(
         return max(found.gap, EPS) * sizes.size / sizes.rest if sizes.is_dominated else 0.0
     if sizes.size > MOST_DOMINANCE * sizes.rest:
         return allowance(sizes.size) / sizes.rest
-    if found.certificate.excused > MOST_EXCUSED:
-        return found.certificate.excused
+    if found.certificate.granted > MOST_GRANTED:
+        return found.certificate.granted
     return dual_rounding(certifier.scaling, found.point, found.certificate.dual)
 
 
@@ -99,7 +99,7 @@ def _width(candidate: Candidate, found: Optimum, sizes: Dominance, settings: Set
     That pays where huge entries hide the rest, and where a stalled polish missed a finer structure.
     """
     has_stalled = candidate.is_last and found.certificate.duality < NEAR and not settings.is_brief
-    is_swamped = sizes.is_dominated or found.certificate.excused > MOST_EXCUSED
+    is_swamped = sizes.is_dominated or found.certificate.granted > MOST_GRANTED
     if is_swamped and found.gap <= Settings.tol:
         return max(10 * sizes.rest * sizes.is_dominated, 1e-11 * sizes.size)
     if sizes.is_dominated and (has_stalled or candidate.claim == "rough"):

@@ -98,7 +98,7 @@ def best_point(program: cp.Problem, settings: Settings) -> ProgramSolution | Non
         if found is not None:
             solution = _solution(program, split, found)
             enough = settings.target if brief_left and not split.form.cones.others else settings.tol
-            if solution.gap <= enough and (balanced is split or not found.certificate.excused):
+            if solution.gap <= enough and (balanced is split or not found.certificate.granted):
                 return solution
             if best is None or solution.gap < best.gap:
                 best, kept = solution, program.solution

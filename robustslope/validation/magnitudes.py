@@ -95,9 +95,9 @@ def _largest_term(reference: Solution[Any], noise: float, parts: Floats) -> floa
     """
     problem, data = reference.problem, reference.problem.data
     if np.any(getattr(problem, "lam", 0)):
-        softness = problem.loss.softness(data.length(reference.residual))
+        smoothing = problem.loss.smoothing(data.length(reference.residual))
         weighted = reference.residual * (1 if data.weights is None else data.weights)
-        is_open = np.abs(weighted - softness * reference.dual).sum() < np.abs(weighted).sum() / 2
+        is_open = np.abs(weighted - smoothing * reference.dual).sum() < np.abs(weighted).sum() / 2
         usual = noise if is_open and noise else float(np.median(parts)) if parts.size else 0.0
     elif getattr(problem, "eps", 0) > 0:
         usual = noise

@@ -50,8 +50,8 @@ def penalised_errors(reference: Reference, answer: Answer, sizes: Magnitudes) ->
     rounding = _cost_of_error(reference, sizes.fit_rounding) + penalty_rounding
     size = _objective_size(reference, sizes)
 
-    # Every optimum has w r = softness * u, and meets the dual point's constraints with equality.
-    softening = problem.loss.softness(norm_change) - problem.loss.softness(0.0)
+    # Every optimum has w r = smoothing * u, and meets the dual point's constraints with equality.
+    softening = problem.loss.smoothing(norm_change) - problem.loss.smoothing(0.0)
     misfit = change - np.multiply.outer(softening, reference.dual / np.where(w > 0, w, 1))
     products = problem.design.correlate(reference.dual)
     noise = CLEAR * allowance(problem.design.column_norms * length(reference.dual))

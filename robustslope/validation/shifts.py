@@ -1,6 +1,6 @@
 """The best intercept and shifts for thousands of error vectors at once.
 
-At an intercept c and a softness s, a proximal step gives the shifts' pattern. With that held, the
+At an intercept c and a smoothing s, a proximal step gives the shifts' pattern. With that held, the
 shifts, c and s have closed forms, and so a few rounds settle them. What does not is solved alone.
 """
 
@@ -27,7 +27,7 @@ def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tup
     shifts, rows = np.zeros(errors.shape), np.flatnonzero(errors.any(axis=1))
     is_squared = isinstance(problem.loss, Squared)
     spread = np.median(np.abs(errors - level[:, None])[:, problem.data.counted], axis=1)
-    softness = np.full(count, float(n)) if is_squared else 2 * n * spread
+    smoothing = np.full(count, float(n)) if is_squared else 2 * n * spread
     w = np.ones(n) if problem.sample_weight is None else problem.sample_weight
     if not is_squared and w.max() * weights @ weights <= 0.5 / n:  # shifts cost less than the loss
         level = _sorted_median(errors, w, weights) if is_free else level
@@ -38,7 +38,7 @@ def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tup
     for _ in range(ROUNDS):
         if rows.size == 0:
             break
-        left, s, old = (errors[rows] - level[rows, None]) * (w > 0), softness[rows], shifts[rows]
+        left, s, old = (errors[rows] - level[rows, None]) * (w > 0), smoothing[rows], shifts[rows]
         clusters = _Clusters(w * old + left - old * (w > 0), s, weights, inverse)
         shifts[rows] = clusters.means(left) - s[:, None] * (slopes := clusters.slopes())
         unexplained = left - shifts[rows] - s[:, None] * slopes
@@ -61,7 +61,7 @@ def best_shifts(problem: PenalisedProblem, errors: Floats, is_free: bool) -> tup
         is_moving |= np.abs(clusters.prox - w * shifts[rows]).max(axis=1) >= 1e3 * small
         shifts[rows] -= step[:, None] * (1 - ones) + (new - s)[:, None] * slopes
         level[rows] += step
-        softness[rows] = new
+        smoothing[rows] = new
         rows = rows[is_moving]
     for row in rows:
         level[row], shifts[row] = _solved(problem, errors[row], is_free)
@@ -93,7 +93,7 @@ class _Clusters:
         return self._by_entry(sums * self._share) * self._inverse
 
     def slopes(self) -> Floats:
-        """How fast the penalty draws each shift towards zero as the softness grows."""
+        """How fast the penalty draws each shift towards zero as the smoothing grows."""
         return self._by_entry(self._sums(self._weights) * self._share) * self._inverse
 
     def _sums(self, ranked: Floats) -> Floats:

@@ -117,10 +117,10 @@ class WorkingSet:
             costs = np.abs(form.reduced_costs(point))
             for norm in form.norms:
                 idle = point.x[norm.entries] == 0
-                entries, pulls = norm.entries[idle], (costs[norm.entries] / norm.scale)[idle]
-                order = np.argsort(-pulls)
+                entries, slopes = norm.entries[idle], (costs[norm.entries] / norm.scale)[idle]
+                order = np.argsort(-slopes)
                 weights = (1 + NEGLIGIBLE) * norm.weights[idle.size - order.size :]
-                excess = np.append(0, np.cumsum(pulls[order] - weights))
+                excess = np.append(0, np.cumsum(slopes[order] - weights))
                 violated = int(self.held[entries[order[: excess.argmax()]]].sum())
                 wanted += self._release(norm, entries[order], violated)
         return wanted + (self._take_rows(form.b - form.A @ point.x) if self.left_out.any() else 0)

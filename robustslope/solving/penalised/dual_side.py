@@ -98,4 +98,4 @@ class DualSide:
         return at
 
     def iterate(self, state: DualState) -> Iterate:
-        return Iterate(state.x, state.u, self.problem.loss.softness(length(state.residual)))
+        return Iterate(state.x, state.u, self.problem.loss.smoothing(length(state.residual)))

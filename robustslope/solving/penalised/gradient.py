@@ -81,7 +81,7 @@ class ProximalGradient:
                 break
             residual, shift = problem.split(deviation_ahead, smoothing, shift, exact=False)
             noise, gradient = length(residual), problem.columns.correlate(residual)
-            previous, smoothing = smoothing, max(problem.loss.softness(noise), floor)
+            previous, smoothing = smoothing, max(problem.loss.smoothing(noise), floor)
             new, new_deviation, scaled = bound.step(ahead, deviation_ahead, gradient, smoothing)
             size = float(gradient**2 @ bound.steps) + noise**2 / residual.size
             is_steady = abs(smoothing - previous) <= tol * smoothing

@@ -99,7 +99,7 @@ class ProximalNewton:
 def _has_residual(problem: Subproblem, point: Iterate) -> bool:
     """Whether gradient steps found the loss's own smoothing, and not near their usual floor."""
     smoothing, floor = point.smoothing, problem.smoothing_floor
-    is_own = problem.loss.softness(smoothing * length(point.u)) > 0.9 * smoothing
+    is_own = problem.loss.smoothing(smoothing * length(point.u)) > 0.9 * smoothing
     return is_own and not floor <= smoothing <= 10 * floor
 
 

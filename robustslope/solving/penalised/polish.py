@@ -49,7 +49,7 @@ class ClosedForm:
         if length(self._residual) <= problem.residual_rounding(face.pattern.expand(self._fit)):
             self._residual[:] = 0
         lengths = length(self._residual), length(self._subgradient)
-        self.smoothing = problem.loss.softness_on_face(*lengths)
+        self.smoothing = problem.loss.smoothing_on_face(*lengths)
 
     def values(self, smoothing: float) -> Floats:
         return self._fit - smoothing * self._drift

@@ -112,7 +112,7 @@ class Subproblem:
             if weights.size >= n and weights[0] > 0:  # the block can interpolate
                 step = float(np.partition(self.unit_steps[part], n // 2)[n // 2])
                 sizes.append(length(weights[:n]) * step**0.5)
-        return min(*sizes, self.response_size / self.loss.softness(self.response_size))
+        return min(*sizes, self.response_size / self.loss.smoothing(self.response_size))
 
     def times(self, x: Floats) -> Floats:
         """B x."""
@@ -222,7 +222,7 @@ class Subproblem:
         if point.u.size == self.y.size:
             return point
         residual = self.y - self.times(point.x)
-        smoothing = self.loss.softness(length(residual))
+        smoothing = self.loss.smoothing(length(residual))
         if smoothing < self.smoothing_floor:
             smoothing = max(smoothing, point.smoothing) or self.smoothing_floor
         return Iterate(point.x, residual / smoothing, smoothing)

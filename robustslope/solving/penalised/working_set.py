@@ -45,7 +45,7 @@ class WorkingSet:
         self._is_inside[problem.unpenalised] = True
         self._columns = Columns.of(self.design, self.indices, self._roots)
         self.set_weights(problem)
-        smoothing = problem.loss.softness(self._size)
+        smoothing = problem.loss.smoothing(self._size)
         self.point = Iterate(np.zeros(self._free + n * has_shifts), self._y / smoothing, smoothing)
         self.products = np.zeros(self.design.shape[1])
         self._support_at_growth = 0

@@ -130,14 +130,14 @@ def _blocks(evidence: Evidence) -> dict[str, Block]:
         data, shift = problem.data, evidence.answer.shift
         factor = 1 if problem.penalty_factor is None else problem.penalty_factor
         residual = best_residual(evidence.reference, evidence.answer)
-        softness, blocks = problem.loss.softness(data.length(residual)), {}
-        if softness == 0 or not np.all(factor):
+        smoothing, blocks = problem.loss.smoothing(data.length(residual)), {}
+        if smoothing == 0 or not np.all(factor):
             return {}
         rows = 1 if data.weights is None else data.weights
-        gradient = data.design.correlate(rows * residual / softness)
+        gradient = data.design.correlate(rows * residual / smoothing)
         blocks["lam"] = Block(factor * data.scale * evidence.coef, gradient / factor, problem.lam)
         if shift is not None and problem.shift_weights is not None:
-            blocks["mu"] = Block(rows * shift, residual / softness, problem.shift_weights)
+            blocks["mu"] = Block(rows * shift, residual / smoothing, problem.shift_weights)
         return {k: v for k, v in blocks.items() if v.x.any() and v.x.size <= MOST_ENTRIES}
 
     return evidence.once("blocks", compute)

@@ -1,6 +1,6 @@
 """The multiples of lam and mu at which an answer is stationary, found without a solver.
 
-At an optimum the dual point u = r / softness has u'X b = J_lam(b). The best shifts for b are a
+At an optimum the dual point u = r / smoothing has u'X b = J_lam(b). The best shifts for b are a
 proximal map with some step, the knee. Each knee gives a residual, and so one multiple of lam and
 one of mu: a search over both is a search over one number.
 """
@@ -113,14 +113,14 @@ class Stationarity:
             multiple = float(self._dual(residual) @ self._fitted) / penalty
         else:
             multiple = self._least_multiple(residual)
-        return Multipliers(max(multiple, 0.0), knee / self._softness(residual), residual)
+        return Multipliers(max(multiple, 0.0), knee / self._smoothing(residual), residual)
 
-    def _softness(self, residual: Floats) -> float:
-        return self.problem.loss.softness(self.problem.data.length(residual)) or np.inf
+    def _smoothing(self, residual: Floats) -> float:
+        return self.problem.loss.smoothing(self.problem.data.length(residual)) or np.inf
 
     def _dual(self, residual: Floats) -> Floats:
         weights = self.problem.data.weights
-        return (1 if weights is None else weights) * residual / self._softness(residual)
+        return (1 if weights is None else weights) * residual / self._smoothing(residual)
 
     def _least_multiple(self, residual: Floats) -> float:
         """The least multiple of lam for which the residual's dual point is feasible."""
