@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,7 +40,15 @@ def test_a_whole_program_too_large_for_memory_is_refused():
         rs.solve(problem, whole=True)
 
 
-def test_ctrl_c_stops_a_solve_and_the_next_one_works():
+@pytest.fixture
+def hears_ctrl_c():
+    """A background job starts with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_stops_a_solve_and_the_next_one_works(hears_ctrl_c):
     problem = build("robust_sqrt_slope", *regression(60, 200))
     threading.Timer(0.05, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

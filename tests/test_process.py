@@ -14,7 +14,8 @@ import cvxpy as cp, numpy as np, robustslope as rs
 rng = np.random.default_rng(0)
 long = rs.slope(rng.normal(size=(60, 300)), rng.normal(size=60), np.linspace(0.02, 0.01, 300))
 short = rs.slope(*rs.datasets.stackloss(), [3, 2, 1])
-handler = signal.getsignal(signal.SIGINT)
+handler = signal.default_int_handler
+signal.signal(signal.SIGINT, handler)  # a background job starts with it ignored
 for solver in sys.argv[1:]:
     try:
         rs.solve(long, solver, whole=True, time_limit=0.1)
