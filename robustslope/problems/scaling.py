@@ -42,10 +42,10 @@ class Scaling:
         violations[others] = np.abs(b[others])
         usual = typical(violations) or typical(b) or typical(q) / (typical(curvature) or np.inf)
         usual, largest = usual or 1.0, violations.max(initial=0)
-        size = _power_of_two(largest if largest > COARSE * usual else max(usual, largest / 100))
+        size = power_of_two(largest if largest > COARSE * usual else max(usual, largest / 100))
         slopes = [np.abs(q).max(initial=0), size * typical(curvature)]
         slopes += [typical(columns[n.entries] * n.scale) * n.weights[0] for n in form.norms]
-        unit = _power_of_two(size * (max(slopes) or 1.0))
+        unit = power_of_two(size * (max(slopes) or 1.0))
         return cls(form, rows / size, columns * size, unit, usual / size)
 
     @property
@@ -76,7 +76,7 @@ class Scaling:
         # Multipliers that are not unique cancel in A'z.
         slope = length(self.original.transposed @ point.z * self.columns) / self.unit
         ratio = max(4 * slope / max(length(x), 1.0), LEAST_RATIO)
-        return replace(self, unit=self.unit * _power_of_two(ratio)) if slope else self
+        return replace(self, unit=self.unit * power_of_two(ratio)) if slope else self
 
 
 def _equilibrated(form: ConicForm) -> tuple[Floats, Floats]:
@@ -122,5 +122,5 @@ def _positive(values: Floats) -> Floats:
     return np.where(values > 0, values, 1.0)
 
 
-def _power_of_two(value: float) -> float:
+def power_of_two(value: float) -> float:
     return float(np.exp2(np.round(np.log2(value))))

@@ -13,10 +13,13 @@ from robustslope.arrays import EPS, Floats, length
 from robustslope.problems.conic_form import ConicForm, PrimalDual
 from robustslope.solving.conic.face import Boundary, Clusters, prox
 from robustslope.solving.conic.newton import NewtonSystem, newton_points, projected
+from robustslope.solving.line_search import line_search
 from robustslope.solving.settings import Settings
 
 FIRST_STRIDE, GROWTH, LONG_STRIDE, LAST_STRIDE = 5.0, 4.0, 50.0, 1e14
 STEADY_STEPS, MOST_STEPS = 8, 60  # of one stride, which grows while it takes fewer than the first
+
+Pair = tuple[Floats, Floats]  # for the variables and for the slacks
 
 
 def polished(
@@ -73,7 +76,8 @@ class ProximalMethod:
             curved = form.P @ dw
             du, dv = -stride * (form.transposed @ dz + curved), -stride * dz
             descent, curvature = -(dz @ primal + dw @ dual), dz @ dz / stride + dw @ curved
-            step, x, s = self._line_search((x, s), (u, v), (du, dv), stride, descent, curvature)
+            along = self._along((x, s), (u, v), (du, dv), stride, float(curvature))
+            step, (x, s) = line_search(along, float(descent), most_share=0.9)
             u, v, w, z = u + step * du, v + step * dv, w + step * dw, z + step * dz
         return MOST_STEPS
 
@@ -87,41 +91,16 @@ class ProximalMethod:
         system = NewtonSystem(self.form, clusters, boundary, across, 1 / stride, along, stride)
         return system.solve(clusters.pool(dual), primal)
 
-    def _line_search(
-        self,
-        start: tuple[Floats, Floats],
-        arguments: tuple[Floats, Floats],
-        changes: tuple[Floats, Floats],
-        stride: float,
-        descent: float,
-        curvature: float,
-    ) -> tuple[float, Floats, Floats]:
-        """The step, and the x and s that it reaches."""
-        (x, s), (u, v), (du, dv), reached = start, arguments, changes, list(start)
+    def _along(
+        self, start: Pair, arguments: Pair, changes: Pair, stride: float, curvature: float
+    ) -> Callable[[float], tuple[Pair, float]]:
+        """From a step to the x and s that it reaches, and to the rise of the slope."""
+        (x, s), (u, v), (du, dv) = start, arguments, changes
 
-        def slope(step: float) -> float:
-            reached[:] = (
-                prox(self.form, u + step * du, stride),
-                self.form.cones.project(v + step * dv),
-            )
-            bend = du @ (reached[0] - x) + dv @ (reached[1] - s)
-            return float(step * curvature + bend / stride - descent)
+        def along(step: float) -> tuple[Pair, float]:
+            new_x = prox(self.form, u + step * du, stride)
+            new_s = self.form.cones.project(v + step * dv)
+            bend = du @ (new_x - x) + dv @ (new_s - s)
+            return (new_x, new_s), float(step * curvature + bend / stride)
 
-        return _near_root(slope, descent), reached[0], reached[1]
-
-
-def _near_root(slope: Callable[[float], float], descent: float) -> float:
-    """The last step tried by regula falsi, on a slope that rises from -descent."""
-    low, high, slope_low, slope_high, step = 0.0, 1.0, -descent, np.inf, 1.0
-    for _ in range(30):
-        value, tried = slope(step), step
-        if value <= 0.1 * descent and (step == 1 or value >= -0.3 * descent):
-            break
-        if value > 0:
-            high, slope_high = step, value
-        else:
-            low, slope_low = step, value
-        if not slope_low < slope_high < np.inf:
-            break
-        step = low + (high - low) * min(max(slope_low / (slope_low - slope_high), 0.1), 0.9)
-    return tried
+        return along

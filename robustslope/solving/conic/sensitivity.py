@@ -6,7 +6,7 @@ import numpy as np
 
 from robustslope.arrays import EPS
 from robustslope.problems.conic_form import PrimalDual
-from robustslope.problems.scaling import Scaling, typical
+from robustslope.problems.scaling import Scaling, power_of_two, typical
 from robustslope.solving.conic.newton import REGULARISERS, newton_step, projected
 
 HUGE = 1e5  # the ratio of the largest term of A'z to the usual slope
@@ -26,7 +26,7 @@ def dual_rounding(scaling: Scaling, point: PrimalDual, error: float) -> float:
     slopes = np.quantile(terms[terms > 0], 0.25), typical(form.P @ x), typical(form.q)
     if terms.max() <= HUGE * (rest := min(slope for slope in slopes if slope > 0)):
         return 0.0
-    scaling = replace(scaling, unit=scaling.unit * np.exp2(np.round(np.log2(rest))))
+    scaling = replace(scaling, unit=scaling.unit * power_of_two(rest))
     form, point, response = scaling.form, scaling.scaled(point), 0.0
     sizes = abs(form.transposed) @ np.abs(point.z)
     errors = PROBE * max(error, EPS) * sizes * np.random.default_rng(0).standard_normal(x.size)

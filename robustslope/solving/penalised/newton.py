@@ -9,9 +9,8 @@ eliminated by proximal maps, which leaves a convex, once differentiable function
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-import numpy as np
-
 from robustslope.arrays import Floats, length
+from robustslope.solving.line_search import line_search
 from robustslope.solving.penalised.dual_side import DualSide
 from robustslope.solving.penalised.pattern import Pattern
 from robustslope.solving.penalised.primal_side import PrimalSide
@@ -111,26 +110,8 @@ def _minimise(side: Side, settings: Settings) -> tuple[Iterate, int]:
         if effort and is_small:
             break
         direction = side.direction(state, gradient, damping)
-        size, state = _line_search(side.along(state, direction), -float(gradient @ direction))
+        descent = -float(gradient @ direction)
+        size, state = line_search(side.along(state, direction), descent, most_share=0.8)
         damping = damping / 5 if size == 1 else damping if size > 0.3 else 3 * damping + 1
         effort += 1
     return side.iterate(state), effort
-
-
-def _line_search(along: Callable[[float], tuple[Any, float]], descent: float) -> tuple[float, Any]:
-    """A step near the root of the slope, which rises from -descent along the line."""
-    low, high, slope_low, slope_high, size = 0.0, 1.0, -descent, np.inf, 1.0
-    for _ in range(30):
-        state, rise = along(taken := size)
-        slope = rise - descent
-        if slope <= 0.1 * descent and (size == 1 or slope >= -0.3 * descent):
-            break
-        if slope > 0:
-            high, slope_high = size, slope
-        else:
-            low, slope_low = size, slope
-        if not slope_low < slope_high:
-            break
-        share = slope_low / (slope_low - slope_high)
-        size = low + (high - low) * min(max(share, 0.1), 0.8)
-    return taken, state
